@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from radmod_jax.huge_pages import restart_with_huge_pages
+from radmod_jax.xla.huge_pages import restart_with_huge_pages
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "speed.md"

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 import radmod_jax as rm
 from benchmarks import few_labels, timing
 from radmod_jax.data import SyntheticSource
-from radmod_jax.evaluation.metrics import wilson_interval
 from radmod_jax.experiments.config_file import get_config
 from radmod_jax.inference.scoring import score
+from radmod_jax.report.metrics import wilson_interval
 
 PICTURE = Path(__file__).parent.parent / "docs" / "accuracy.png"
 SEED = 77  # no model trained, was calibrated or was chosen on it

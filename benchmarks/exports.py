@@ -21,7 +21,8 @@ from benchmarks.timing import hardware, print_table
 from radmod_jax import export
 from radmod_jax.export.check import Agreement, fitting_signals
 from radmod_jax.export.subject import Subject
-from radmod_jax.models.network import Architecture, blank_signal
+from radmod_jax.inference.architecture import Architecture
+from radmod_jax.models.network import blank_signal
 
 CONSUMER = Path(__file__).parents[1] / "tests/export/consumer.py"
 
@@ -30,7 +31,7 @@ def classifier_named(name: str) -> rm.Classifier:
     if ":" not in name:
         return rm.load(name)
     transform, encoder = name.split(":")
-    architecture = Architecture(tuple("abcd"), {"name": transform, "size": 64}, {"name": encoder}, 1024)
+    architecture = Architecture.of(tuple("abcd"), {"name": transform, "size": 64}, {"name": encoder}, 1024)
     variables = jax.jit(architecture.build({}).init)(jax.random.key(0), *blank_signal(1024))
     return rm.Classifier(architecture, variables)
 
@@ -38,7 +39,7 @@ def classifier_named(name: str) -> rm.Classifier:
 def rows(names: list[str], count: int, folder: Path) -> Iterator[list[object]]:
     for name in names:
         classifier = classifier_named(name)
-        iq, lengths = fitting_signals(Subject(classifier, classifier.architecture.samples), count)
+        iq, lengths = fitting_signals(Subject(classifier, classifier.contract.samples), count)
         np.savez(folder / "signals.npz", iq=iq, lengths=lengths)
         expected = classifier.predict(iq, lengths).probabilities
         for format in ("stablehlo", "onnx"):

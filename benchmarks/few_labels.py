@@ -13,7 +13,7 @@ import numpy as np
 
 import radmod_jax as rm
 from benchmarks import stand_in_waveforms, timing
-from radmod_jax.evaluation.metrics import calibration_error, wilson_interval
+from radmod_jax.report.metrics import calibration_error, wilson_interval
 
 STAND_INS = stand_in_waveforms.DEVELOPMENT | stand_in_waveforms.HELD_OUT
 OWN_SETS = {"radar": (-5, 0, 5), "sig1024": (0, 10)}  # with their default SNRs

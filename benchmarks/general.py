@@ -16,9 +16,10 @@ import radmod_jax as rm
 from benchmarks.general_signals import KNOWN, UNSEEN, Maker
 from benchmarks.general_systems import SYSTEMS
 from benchmarks.timing import print_table
-from radmod_jax.frontend.cutting import cut_out
-from radmod_jax.frontend.marked_range import strongest_signal
-from radmod_jax.inference.naming import FAMILIES, UNKNOWN, Naming, name_signals
+from radmod_jax.detection.cutting import cut_out
+from radmod_jax.detection.marked_range import strongest_signal
+from radmod_jax.inference.decision import FAMILIES, UNKNOWN, Naming
+from radmod_jax.inference.naming import name_signals
 
 
 def white(rng: Generator, length: int) -> np.ndarray:

@@ -24,7 +24,7 @@ from benchmarks import contest, peak, transform_peers
 from benchmarks.contest import Entry, Results
 from benchmarks.timing import NOT_MEASURED, hardware, print_table, ratio
 from benchmarks.transforms import noise
-from radmod_jax.huge_pages import restart_with_huge_pages
+from radmod_jax.xla.huge_pages import restart_with_huge_pages
 
 SUPCON_STEPS = 938  # 100 epochs of 600 pulses
 
@@ -74,7 +74,7 @@ def radmod_step(method: Method, repeats: int) -> Iterator[Entry]:
         kernel = rng.standard_normal(like.shape, np.float32) * (like.shape[-1] / like.size) ** 0.5
         return kernel if like.ndim > 1 else np.ones(like.shape, np.float32)
 
-    weights = jax.tree.map(initial, dict(variable_shapes(run.network, run.architecture.samples)))
+    weights = jax.tree.map(initial, dict(variable_shapes(run.network, run.architecture.input.samples)))
     state, numbers = trainer.start(key, devices.replicate(weights)), itertools.count(1)
     order = (feed.batch_indices((0,), step, method.batch, trainer.source.size) for step in itertools.count())
     batches = feed.prefetched(trainer.source.fetch, order)

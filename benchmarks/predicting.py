@@ -20,7 +20,7 @@ NEW_BATCHES = (2, 3, 17, 100, 129)
 
 def signals(classifier: rm.Classifier, count: int) -> list[np.ndarray]:
     """Of many lengths where the model takes them, up to the length that it trained on."""
-    shortest, samples = classifier.lengths[0], classifier.architecture.samples
+    shortest, samples = classifier.lengths[0], classifier.contract.samples
     lengths = np.random.default_rng(count).integers(max(shortest, samples // 2), samples + 1, count)
     iq = noise(count, samples)  # the work does not depend on the content
     return [row[:length] for row, length in zip(iq, lengths, strict=True)]

@@ -20,9 +20,9 @@ import radmod_jax as rm
 from benchmarks.scenes import add, fsk, noise, psk, qam
 from benchmarks.timing import hardware, print_table
 from radmod_jax.data import open_labelled
-from radmod_jax.frontend.boxes import Box
-from radmod_jax.frontend.detection import Detection
-from radmod_jax.frontend.scanner import BLOCK, Scanner
+from radmod_jax.detection.boxes import Box
+from radmod_jax.detection.detection import Detection
+from radmod_jax.detection.scanner import BLOCK, Scanner
 from radmod_jax.io import Recording
 from radmod_jax.io.adapters import from_array
 

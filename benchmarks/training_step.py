@@ -25,7 +25,7 @@ import torchvision
 
 from benchmarks.timing import PYTORCH_ALLOCATOR, Timing, hardware, median_seconds, once, print_table, ratio
 from radmod_jax import models, pretrained
-from radmod_jax.huge_pages import restart_with_huge_pages
+from radmod_jax.xla.huge_pages import restart_with_huge_pages
 
 CLASSES = 12
 LEARNING_RATE = 1e-4

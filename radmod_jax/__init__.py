@@ -10,10 +10,10 @@ from radmod_jax.errors import RadmodError
 
 if TYPE_CHECKING:
     from radmod_jax import models, pretrained, transforms, waveforms
+    from radmod_jax.classifiers.few_shot.fitting import fit
     from radmod_jax.inference import Classifier, load
     from radmod_jax.inference.scanning import scan
     from radmod_jax.io import read
-    from radmod_jax.training.few_shot import fit
     from radmod_jax.training.objectives import supcon_loss
 
 __version__ = "0.2.0"
@@ -33,7 +33,7 @@ __all__ = [
 
 _HOMES = {
     "Classifier": "inference",
-    "fit": "training.few_shot",
+    "fit": "classifiers.few_shot.fitting",
     "load": "inference",
     "read": "io",
     "scan": "inference.scanning",

@@ -4,7 +4,7 @@ import atexit
 import gc
 from collections.abc import Sequence
 
-from radmod_jax.huge_pages import restart_with_huge_pages
+from radmod_jax.xla.huge_pages import restart_with_huge_pages
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,5 +1,8 @@
 """The error that users see."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class RadmodError(ValueError):
     """Bad input. The message is one line: the file or field, the cause, and the remedy."""
@@ -9,3 +12,12 @@ def require(condition: object, message: str) -> None:
     """Raises `RadmodError(message)` unless `condition` holds."""
     if not condition:
         raise RadmodError(message)
+
+
+@contextmanager
+def blaming(place: object) -> Iterator[None]:
+    """Puts a file or a field before the message of an error inside, unless it starts with that."""
+    try:
+        yield
+    except RadmodError as error:
+        raise RadmodError(str(error) if str(error).startswith(str(place)) else f"{place}: {error}") from None

@@ -1,11 +1,13 @@
 """Progress on standard error: a live bar in a terminal, and a line now and then in a log."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _SECONDS_BETWEEN_LINES = 20
+_LOG = logging.getLogger("radmod")
 
 
 @contextmanager
@@ -37,10 +39,12 @@ def progress_bar(
 
     with bar:
         yield advance
+    _LOG.info("%s %d/%d %s", title, bar.tasks[0].completed, total, bar.tasks[0].fields["detail"])
 
 
 def announce(text: str) -> None:
     print(literal(text), file=sys.stderr, flush=True)
+    _LOG.info(literal(text))
 
 
 def literal(text: object) -> str:

@@ -1,3 +1,4 @@
+import json
 import os
 import tempfile
 from pathlib import Path
@@ -18,6 +19,12 @@ class Outcome(NamedTuple):
     code: int
     out: str
     err: str
+
+    @property
+    def objects(self):
+        """What `--json` printed."""
+        assert self.code == 0, self.err
+        return [json.loads(line) for line in self.out.splitlines()]
 
     @property
     def complaint(self):

@@ -14,7 +14,7 @@ from radmod_jax.cli.printing import complain
 from radmod_jax.errors import RadmodError, require
 
 if TYPE_CHECKING:
-    from radmod_jax.frontend.detection import Detection
+    from radmod_jax.detection.detection import Detection
     from radmod_jax.inference import Classifier
     from radmod_jax.inference.scanning import Search
     from radmod_jax.io import Recording
@@ -71,7 +71,7 @@ def classify(
     job = _Job(classifier, search, reading, swap_iq, listing, annotate, extract, [] if report else None)
     succeeded = [job.attempt(file) for file in files]
     if report and job.pages:
-        from radmod_jax.evaluation.recording_report import write_recording_report
+        from radmod_jax.report.recording_report import write_recording_report
 
         write_recording_report(report, job.pages)
     if not all(succeeded):
@@ -108,11 +108,11 @@ class _Job:
             return False
 
     def _from_pipe(self) -> bool:
-        from radmod_jax.frontend.scanner import BLOCK
+        from radmod_jax.detection.scanner import BLOCK
         from radmod_jax.io.pipe import Pipe
 
         pipe = Pipe(sys.stdin.fileno(), self.reading["format"], self.reading["sample_rate"])
-        if self.classifier.intake == "cut-outs" and not self.search.is_one_signal:
+        if self.search.scans_for(self.classifier):
             recording, blocks = pipe.recording, pipe.blocks(BLOCK)
         else:
             pipe.read_to_end()
@@ -122,7 +122,7 @@ class _Job:
 
     def _from_file(self, file: str) -> bool:
         from radmod_jax.io import read_all
-        from radmod_jax.io.annotating import Annotator
+        from radmod_jax.report.annotations import Annotator
 
         recordings = [self._oriented(recording) for recording in read_all(file, **self.reading)]
         annotator = Annotator(recordings[0], self.reading["channel"], self.swap_iq) if self.annotate else None
@@ -155,7 +155,7 @@ class _Job:
 
         for detection in detections_in(recording, self.classifier, self.search, blocks):
             if self.extract:
-                from radmod_jax.io.extracting import extract
+                from radmod_jax.report.extracts import extract
 
                 extract(self.extract, recording, record, detection)
             yield detection

@@ -39,12 +39,11 @@ def evaluate(
     """Measure a model's accuracy on labelled data, or on a signal set's test split."""
     from radmod_jax.data import Source, open_labelled
     from radmod_jax.data.synthetic import SPLITS, Split
-    from radmod_jax.evaluation.report import write_report
     from radmod_jax.inference import load
-    from radmod_jax.inference.naming import UNKNOWN
-    from radmod_jax.inference.range_scoring import score_ranges
+    from radmod_jax.inference.decision import UNKNOWN
     from radmod_jax.inference.scoring import score
     from radmod_jax.parts import check_choice
+    from radmod_jax.report.report import write_report
     from radmod_jax.waveforms import SETS
 
     compile_cache.enable()
@@ -62,30 +61,25 @@ def evaluate(
     else:
         require(not context.args, f"unknown arguments: {' '.join(context.args)}")
         kept = parse_snr(snr_db)["snr_db"] if snr_db else None
-        stored = open_labelled(
-            data, snr_db=kept, window=window, format=format, variable=variable, channel=channel
-        )
+        stored = open_labelled(data, snr_db=kept, format=format, variable=variable, channel=channel)
         if split:
             check_choice(split, stored.splits, "split")
         stored = stored.splits.get(split or "test", stored)
         source = stored.sample(per_class, seed) if per_class else stored
-    if classifier.intake == "cut-outs":
-        ranges = score_ranges(classifier, source)
-        metrics, evidence = ranges.metrics(), report and ranges.evidence(classifier)
-        if foreign := {answer.truth for answer in ranges.answers} - {*classifier.classes, UNKNOWN}:
-            complain(
-                f"the model has no class {', '.join(sorted(foreign))}, so only {UNKNOWN!r} counts as right "
-                f"there. Its classes are {', '.join(classifier.classes)}"
-            )
-    else:
-        scores = score(classifier, source)
-        metrics, evidence = scores.metrics(), scores.evidence
-    if report and evidence:
-        write_report(report, f"{Path(model).name} on {Path(data).name}", metrics, evidence)
+    scores = score(classifier, source, window=window)
+    metrics: dict[str, Any] = scores.metrics() | {"answers": scores.listed()}
+    if foreign := metrics["by_class"].keys() - {*classifier.classes, UNKNOWN}:
+        complain(
+            f"the model has no class {', '.join(sorted(foreign))}, so only {UNKNOWN!r} counts as right "
+            f"there. Its classes are {', '.join(classifier.classes)}"
+        )
+    if report:
+        require(scores.evidence.examples, "every signal is too short or too quiet to draw; drop --report")
+        write_report(report, f"{Path(model).name} on {Path(data).name}", metrics, scores.evidence)
     if as_json:
         print(json.dumps(metrics))
         return
-    if 0 < len(metrics.get("answers", ())) <= _MOST_LISTED:
+    if 0 < len(metrics["answers"]) <= _MOST_LISTED:
         _print_answers(metrics["answers"])
     for heading, cells in (("SNR (dB)", metrics["by_snr"]), ("class", metrics["by_class"])):
         if len(cells) > 1:
@@ -94,8 +88,7 @@ def evaluate(
             print()
     print(f"Accuracy {describe_accuracy(metrics)} on {metrics['count']} signals")
     print(f"Expected calibration error {metrics['calibration_error']:.3f}")
-    if "confidently_wrong" in metrics:
-        print(f"Wrong with confidence above 90%: {metrics['confidently_wrong']}")
+    print(f"Wrong with confidence above 90%: {metrics['confidently_wrong']}")
 
 
 def _print_answers(answers: list[dict[str, Any]]) -> None:

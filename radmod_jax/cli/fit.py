@@ -7,7 +7,6 @@ from typer import Argument, Option
 
 from radmod_jax.cli import compile_cache, options
 from radmod_jax.cli.printing import describe_accuracy, literal
-from radmod_jax.errors import RadmodError, require
 
 
 def fit(
@@ -35,53 +34,28 @@ def fit(
     seed: options.Seed = 0,
 ) -> None:
     """Learn your own classes from 5 to 50 labelled signals each."""
+    from radmod_jax.classifiers.few_shot import fitting
     from radmod_jax.data import open_labelled
-    from radmod_jax.data.cutouts import cut_out_all, holds_captures, marks_signals
-    from radmod_jax.frontend.cutting import WHOLE
-    from radmod_jax.inference.classifier import ANY_LENGTH
+    from radmod_jax.data.captures import holds_captures
     from radmod_jax.inference.folder import check_replaceable
-    from radmod_jax.inference.inputs import SignalError
-    from radmod_jax.training import few_shot
+    from radmod_jax.inference.scanning import Search
 
     check_replaceable(out)
     compile_cache.enable()
-    stored = open_labelled(data, format=format, variable=variable, channel=channel)
-    source = stored.splits.get("train", stored)
-    if marks_signals(source) if cut_out is None else cut_out:
-        require(holds_captures(source), f"{data}: its signals are not in recordings; drop --cut-out")
-        source = cut_out_all(source, window).windows(WHOLE)
-    elif window:
-        source = source.windows(window)
-    if per_class:
-        source = source.sample(per_class, seed)
-    _, longest = ANY_LENGTH
-    require(
-        source.lengths[1] <= longest,
-        f"{source.place(int(source.index['length'].argmax()))}: is over fit's {longest} samples; "
-        "add --cut-out to pick out its strongest signal, or --window N",
+    source = open_labelled(data, format=format, variable=variable, channel=channel)
+    tried = None if base.lower() == "none" else base
+    classifier = fitting.fit(
+        source, base=tried, seed=seed, window=window, cut_out=cut_out, per_class=per_class
     )
-    require(
-        source.size <= few_shot.MAX_EXAMPLES,
-        f"{data}: gives {source.size} signals, and fit takes {few_shot.MAX_EXAMPLES}; add --per-class 50",
-    )
-    try:
-        classifier = few_shot.fit(
-            [source.example(position) for position in range(source.size)],
-            [source.classes[label] for label in source.labels],
-            base=None if base.lower() == "none" else base,
-            groups=source.groups.tolist(),
-            seed=seed,
-            intake="cut-outs" if source.scanned else "frames" if window else "whole",
-        )
-    except SignalError as error:
-        raise RadmodError(f"{source.place(error.index)}: {error.cause}") from None
     classifier.save(out)
-    print(f"Learned {len(classifier.classes)} classes from {source.size} signals")
+    print(
+        f"Learned {len(classifier.classes)} classes from {sum(classifier.notes['examples'].values())} signals"
+    )
     estimate = classifier.notes["cross_validation"]
     print(f"Cross-validated accuracy {describe_accuracy(estimate)}")
     if estimate["ungrouped_classes"]:
         names = literal(", ".join(estimate["ungrouped_classes"]))
         print(f"Each of {names} comes from one recording, so expect less on other recordings")
-    if holds_captures(stored) and not source.scanned:
+    if holds_captures(source) and not Search().scans_for(classifier):
         print("It gives one answer for each file; to find several signals in a file, fit with --cut-out")
     print(f"Model in {literal(out)}")

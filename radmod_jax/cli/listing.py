@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from radmod_jax.cli.printing import complain, literal, print_table
 
 if TYPE_CHECKING:
-    from radmod_jax.frontend.detection import Detection
+    from radmod_jax.detection.detection import Detection
 
 _STREAM_WIDTH = 13  # of a column, as a stream's widest cell is not known beforehand
 
@@ -20,7 +20,7 @@ class Listing:
 
     def show(self, file: str, rows: "Sequence[tuple[int | None, Detection]]") -> None:
         """Prints a file's detections, each with its record's number if the file is a batch."""
-        from radmod_jax.evaluation.describing import table
+        from radmod_jax.report.describing import table
 
         if not rows:
             complain(f"{file}: no signal found")
@@ -37,7 +37,7 @@ class Listing:
 
     def stream(self, file: str, detections: "Iterable[Detection]") -> None:
         """Prints each detection as it comes."""
-        from radmod_jax.evaluation.describing import describe
+        from radmod_jax.report.describing import describe
 
         for count, detection in enumerate(detections):
             if self.as_json:

@@ -49,7 +49,7 @@ def plot(
         )
     compile_cache.enable()
 
-    from radmod_jax.evaluation.transform_figure import draw_transform
+    from radmod_jax.report.transform_figure import draw_transform
 
     with replacing(out) as draft:
         draw_transform(recording, start, stop, transform, size, band).savefig(draft, dpi=120)

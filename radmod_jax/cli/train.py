@@ -1,4 +1,4 @@
-"""`radmod train`, which is also `launch.py`."""
+"""`radmod train`, which `launch.py` calls too."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from radmod_jax.progress import announce
 
 def train(
     context: Context,
-    config: Annotated[str, Option(help="A config file, or a built-in config's name, such as quickstart.")],
+    config: Annotated[str, Option(help="FILE.py[:ARGUMENT], or a built-in config, such as quickstart.")],
     workdir: Annotated[Path | None, Option(help="The run's folder. By default, runs/<config name>.")] = None,
     only: Annotated[
         list[str] | None,
@@ -49,7 +49,7 @@ def train(
     require("sweep" in fields or (alone and not only), f"--only and --worker need a sweep, not {config}")
     for warning in idle_overrides(fields, config_file.parse_overrides(context.args)):
         complain(warning)
-    workdir = workdir or Path("runs", Path(config).stem)
+    workdir = workdir or Path("runs", config_file.run_name(config))
 
     from radmod_jax.training.loop import Stopped
 

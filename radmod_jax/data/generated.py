@@ -14,7 +14,7 @@ import numpy as np
 
 from radmod_jax import atomic, io
 from radmod_jax.data import recordings, sigmf_sets
-from radmod_jax.data.source import Source, batches
+from radmod_jax.data.source import Source, batches, intake_from
 from radmod_jax.data.stored import StoredSource, array_reader, make_index
 from radmod_jax.data.synthetic import SyntheticSource
 from radmod_jax.errors import RadmodError, require
@@ -83,8 +83,8 @@ def write(
         source.samples,
         source.size,
         about,
-        pulsed=source.pulsed,
-        scanned=source.scanned,
+        pulsed=source.intake == "pulses",
+        scanned=source.intake == "cut-outs",
     )
 
     def reported() -> Iterator[Signals]:
@@ -218,6 +218,5 @@ def open_generated(path: Path, stamp: Stamp) -> StoredSource:
     match stamp.made:
         case {"source": {"signal_set": {"type": "RadarSet"}}}:  # its stamp may be older than `pulsed`
             stamp = msgspec.structs.replace(stamp, pulsed=True)
-    return dataclasses.replace(
-        source, padded_to=stamp.samples, split_rows={}, pulsed=stamp.pulsed, scanned=stamp.scanned
-    )
+    intake = intake_from(stamp.pulsed, stamp.scanned)
+    return dataclasses.replace(source, padded_to=stamp.samples, split_rows={}, intake=intake)

@@ -12,8 +12,8 @@ import numpy as np
 from radmod_jax import io
 from radmod_jax.data.stored import StoredSource, make_index
 from radmod_jax.errors import RadmodError, require
-from radmod_jax.io.annotating import is_guess
 from radmod_jax.io.formats import SIGMF_DATA, SIGMF_META, UNTELLING_EXTENSIONS, sigmf_sibling
+from radmod_jax.io.sigmf_marks import is_guess
 from radmod_jax.parts import check_choice
 from radmod_jax.progress import announce
 

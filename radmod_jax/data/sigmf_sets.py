@@ -10,8 +10,8 @@ import msgspec
 import numpy as np
 
 from radmod_jax.data.recordings import SNR_FIELD
-from radmod_jax.io.annotating import WRITTEN_GLOBAL
 from radmod_jax.io.formats import SIGMF_DATA, SIGMF_META
+from radmod_jax.io.sigmf_marks import WRITTEN_GLOBAL
 from radmod_jax.waveforms import Signals
 
 GENERATOR = "radmod generate"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -12,45 +12,38 @@ import numpy as np
 from radmod_jax.errors import RadmodError
 from radmod_jax.parts import check_choice
 from radmod_jax.waveforms import Signals
+from radmod_jax.waveforms.signals import Labelled
+
+Intake = Literal["whole", "frames", "pulses", "cut-outs"]
+"""What signals are: whole records, windows of longer ones, pulses with no quiet ends, or cut-outs."""
 
 UNLABELLED = -1
 _BATCH_SAMPLES = 2**24  # so that a batch of long signals fits in memory
 
 
-class Source(Protocol):
+class Source(Labelled, Protocol):
     """Labelled signals by index, made in two halves so that synthetic ones never leave the device.
 
     A source is hashable, and one that equals another has the same device half.
     """
 
     @property
-    def classes(self) -> tuple[str, ...]: ...
-
-    @property
-    def samples(self) -> int:
-        """The padded length of every signal."""
-
-    @property
-    def lengths(self) -> tuple[int, int]:
-        """The shortest and the longest signal."""
-
-    @property
     def size(self) -> int | None:
         """The number of signals, or None if every 32-bit index gives a fresh one."""
 
     @property
-    def pulsed(self) -> bool:
-        """Whether each signal is one pulse, with no quiet ends."""
-
-    @property
-    def scanned(self) -> bool:
-        """Whether its signals are as the scanner cuts them out."""
+    def intake(self) -> Intake: ...
 
     def fetch(self, indices: np.ndarray) -> Any:
         """The host's half: a pytree of NumPy arrays with one row for each index."""
 
     def signals(self, fetched: Any) -> Signals:
         """The device's half, traced inside a jitted step."""
+
+
+def intake_from(pulsed: bool, cut_out: bool) -> Intake:
+    """From the two flags of a signal set, a written set or a model of format 1."""
+    return "cut-outs" if cut_out else "pulses" if pulsed else "whole"
 
 
 def batches(source: Source, batch_size: int = 512) -> Iterator[Signals]:
@@ -62,6 +55,15 @@ def batches(source: Source, batch_size: int = 512) -> Iterator[Signals]:
         indices = np.minimum(np.arange(start, start + batch_size), source.size - 1)
         batch = jax.device_get(_signals(source, source.fetch(indices)))
         yield Signals(*(field[: source.size - start] for field in batch))
+
+
+def unpadded(source: Source) -> Iterator[tuple[np.ndarray, int, float]]:
+    """Each signal of a finite source, with its label and SNR."""
+    for batch in batches(source):
+        for row, length, label, snr_db in zip(
+            np.asarray(batch.iq), *(f.tolist() for f in batch[1:]), strict=True
+        ):
+            yield row[:length], label, snr_db
 
 
 @partial(jax.jit, static_argnums=0)
@@ -92,12 +94,8 @@ class View:
         return self.source.size
 
     @property
-    def pulsed(self) -> bool:
-        return self.source.pulsed
-
-    @property
-    def scanned(self) -> bool:
-        return self.source.scanned
+    def intake(self) -> Intake:
+        return self.source.intake
 
     def fetch(self, indices: np.ndarray) -> Any:
         return self.source.fetch(indices)

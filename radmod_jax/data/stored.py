@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from radmod_jax.data import splitting
+from radmod_jax.data.source import Intake
 from radmod_jax.errors import RadmodError, require
 from radmod_jax.io import Recording
 from radmod_jax.io import samples as stored_samples
@@ -58,8 +59,7 @@ class StoredSource:
     split_rows: Mapping[str, range] = field(default_factory=dict)
     recordings: Sequence[Recording] = field(default=(), repr=False)  # by row, if the rows are recordings
     bands: Sequence[tuple[float, float] | None] = field(default=(), repr=False)  # in hertz, by the same rows
-    pulsed: bool = False
-    scanned: bool = False
+    intake: Intake = "whole"
 
     def __post_init__(self) -> None:
         require(
@@ -129,11 +129,11 @@ class StoredSource:
         row, start, length = self.index[["row", "start", "length"]][position].tolist()
         return (self.recordings[row], start, start + length) if self.recordings else None
 
-    def place(self, position: int) -> str:
-        """Where an example is, for a message."""
+    def fault(self, position: int, cause: str) -> RadmodError:
+        """An error that says where an example is."""
         if origin := self.origin(position):
-            return f"{origin[0].path}, samples {origin[1]} to {origin[2]}"
-        return f"{self.name}, signal {self.index['row'][position]}"
+            return RadmodError(f"{origin[0].path}, samples {origin[1]} to {origin[2]}: {cause}")
+        return RadmodError(f"{self.name}: signal {self.index['row'][position]} {cause}")
 
     def subset(self, indices: ArrayLike) -> "StoredSource":
         """The examples at `indices`, or where a mask is true."""
@@ -180,8 +180,9 @@ class StoredSource:
         index = np.repeat(self.index, counts)
         index["start"] += (np.arange(len(index)) - np.repeat(counts.cumsum() - counts, counts)) * length
         index["length"] = np.minimum(index["length"], length)
-        pulsed = self.pulsed and length >= self.lengths[1]
-        return replace(self, index=index, padded_to=min(self.padded_to, length), pulsed=pulsed)
+        is_kept = self.intake == "cut-outs" or (self.intake == "pulses" and length >= self.lengths[1])
+        intake = self.intake if is_kept else "frames"
+        return replace(self, index=index, padded_to=min(self.padded_to, length), intake=intake)
 
     def split(self, fractions: Sequence[float], seed: int = 0) -> tuple["StoredSource", ...]:
         """Parts of those sizes, alike in classes, SNRs and padding. A group goes to one part whole."""
@@ -190,7 +191,7 @@ class StoredSource:
         except RadmodError as error:
             raise RadmodError(f"{self.name}: {error}") from None
         return tuple(
-            replace(self, index=self.index[sides == side], padded_to=self.samples)
+            replace(self, index=self.index[sides == side], padded_to=self.samples, split_rows={})
             for side in range(len(fractions))
         )
 

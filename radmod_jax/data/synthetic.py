@@ -7,10 +7,12 @@ import jax
 import numpy as np
 from jax import Array
 
-from radmod_jax.data.source import View
+from radmod_jax.checks import Range, check_range
+from radmod_jax.data.source import Intake, View, intake_from
+from radmod_jax.dsp.arithmetic import unit_power
 from radmod_jax.errors import require
 from radmod_jax.waveforms import Impairment, Signals, SignalSet, generate
-from radmod_jax.waveforms.signals import Range, add_noise, check_range, unit_power
+from radmod_jax.waveforms.signals import add_noise
 
 Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, ...] = get_args(Split)
@@ -73,12 +75,10 @@ class SyntheticSource:
         return None if self.per_class is None else self.per_class * len(self.classes) * len(self.snrs_db)
 
     @property
-    def pulsed(self) -> bool:
-        return getattr(self.signal_set, "pulsed", False)
-
-    @property
-    def scanned(self) -> bool:
-        return getattr(self.signal_set, "scanned", False)
+    def intake(self) -> Intake:
+        return intake_from(
+            getattr(self.signal_set, "pulsed", False), getattr(self.signal_set, "cut_out", False)
+        )
 
     def fetch(self, indices: np.ndarray) -> Recipe:
         turn, label = np.divmod(indices, len(self.classes))

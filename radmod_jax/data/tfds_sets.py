@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from radmod_jax.data.source import Source
+from radmod_jax.data.source import Source, intake_from
 from radmod_jax.data.stored import StoredSource, make_index, row_reader
 from radmod_jax.errors import RadmodError, require
 from radmod_jax.io import arrays, guards, samples
@@ -102,8 +102,8 @@ def open_prepared(folder: Path) -> StoredSource:
     index = make_index(numbers, lengths, snrs_db)
     reader = row_reader(str(folder), lambda rows: map(signal, records.take(rows.tolist())))
     labelled = index[index["label"] >= 0]  # TFDS marks a withheld label with -1
-    pulsed = builder.name == "radmod_radar"
-    return StoredSource(str(folder), classes, labelled, reader, longest, records.split_rows, pulsed=pulsed)
+    intake = intake_from(builder.name == "radmod_radar", False)
+    return StoredSource(str(folder), classes, labelled, reader, longest, records.split_rows, intake=intake)
 
 
 def _check_feature_classes(folder: Path, value: Any, key: str = "") -> None:

@@ -1,6 +1,8 @@
 """Reads a config file and applies `--config.a.b=value` overrides. `ConfigDict` goes no further than here."""
 
 import ast
+import inspect
+import re
 import runpy
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -28,17 +30,35 @@ def locate(config: str) -> Path:
     return CONFIGS / f"{config}.py"
 
 
-def get_config(config: str, **arguments: Any) -> Any:
+def get_config(config: str, *given: Any, **arguments: Any) -> Any:
     """The `ConfigDict` of a config file or a built-in config, for another config to build on."""
     path = locate(config)
     namespace = runpy.run_path(str(path))
     require("get_config" in namespace, f"{path}: a config file must define get_config()")
-    return namespace["get_config"](**arguments)
+    try:
+        inspect.signature(namespace["get_config"]).bind(*given, **arguments)
+    except TypeError as error:
+        raise RadmodError(
+            f"{path}: get_config() does not take that ({error}); write FILE.py[:ARGUMENT]"
+        ) from None
+    return namespace["get_config"](*given, **arguments)
+
+
+def split_argument(config: str) -> tuple[str, list[str]]:
+    """`file.py:text` passes that text to `get_config`, as it does for `ml_collections.config_flags`."""
+    parts = re.fullmatch(r"(.*?\.py|[^:]*):(.*)", config) if not Path(config).is_file() else None
+    return (parts[1], [parts[2]]) if parts else (config, [])
+
+
+def run_name(config: str) -> str:
+    name, argument = split_argument(config)
+    return re.sub(r"[^\w.+-]+", "_", "-".join([Path(name).stem, *argument]))
 
 
 def read(config: str, flags: Sequence[str] = ()) -> dict[str, Any]:
     """A config as plain dictionaries, with the overrides in `flags`."""
-    found = get_config(config)
+    config, argument = split_argument(config)
+    found = get_config(config, *argument)
     require(
         isinstance(found, dict) or hasattr(found, "to_dict"),
         f"{config}: get_config() must return a ConfigDict or a dictionary, not {type(found).__name__}",

@@ -3,13 +3,15 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from radmod_jax import parts
 from radmod_jax.data import StoredSource, open_labelled
-from radmod_jax.data.cutouts import cut_out_all, holds_captures
 from radmod_jax.data.source import Source
 from radmod_jax.data.synthetic import SPLITS, Split, SyntheticSource, WithNoise, snr_grid
 from radmod_jax.errors import require
 from radmod_jax.experiments.config_file import dotted, overridden
+from radmod_jax.inference.contract.examples import examples_of
 from radmod_jax.parts import Part, Table
 from radmod_jax.waveforms import IMPAIRMENTS, SETS
 
@@ -18,6 +20,7 @@ class Splits(NamedTuple):
     train: Source
     validation: Source
     test: Source
+    scored: Source  # the test split as `evaluate` would get it: a label at a time, unless in windows
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Data:
     keep_classes: tuple[str, ...] | None = None
     keep_snr_db: float | tuple[float, float] | None = None
     window: int | None = None
-    cut_out: bool = False
+    cut_out: bool | None = None
     fractions: tuple[float, float, float] = (0.8, 0.1, 0.1)
     add_noise: bool = False
 
@@ -76,25 +79,26 @@ class Data:
                 len({(source.classes, source.samples) for source in sources}) == 1,
                 "data.training may not change the classes or the padded length",
             )
-            return Splits(*sources)
-        stored = self._stored(seed)
-        if not self.add_noise:
-            return Splits(*stored)
-        snrs_db = snr_grid(self.snr_db, self.snr_step)
+            return Splits(sources[0], sources[1], sources[2], sources[2])
+        labelled = open_labelled(self.path, classes=self.keep_classes, snr_db=self.keep_snr_db)
+        examples = examples_of(labelled, self.cut_out, self.window)
+        train, validation, test = stored = self._split(examples, seed)
+        if self.add_noise:
+            snrs_db = snr_grid(self.snr_db, self.snr_step)
+            noisy = [
+                WithNoise(each, snrs_db, split, seed) for each, split in zip(stored, SPLITS, strict=True)
+            ]
+            return Splits(noisy[0], noisy[1], noisy[2], noisy[2])
+        is_cut = examples is not labelled and not self.window
         return Splits(
-            *(WithNoise(source, snrs_db, split, seed) for source, split in zip(stored, SPLITS, strict=True))
+            train,
+            validation,
+            test,
+            labelled.subset(np.isin(labelled.groups, test.groups)) if is_cut else test,
         )
 
-    def _stored(self, seed: int) -> tuple[StoredSource, ...]:
+    def _split(self, whole: StoredSource, seed: int) -> tuple[StoredSource, ...]:
         """The data's own test and validation splits where it has them, and otherwise seeded shares."""
-        assert self.path is not None
-        whole = open_labelled(self.path, classes=self.keep_classes, snr_db=self.keep_snr_db)
-        # Recordings that are one window each are frames already.
-        if self.cut_out and holds_captures(whole) and whole.lengths[1] > (self.window or 0):
-            whole = cut_out_all(whole, self.window)
-            whole = whole.subset(whole.index["length"] >= (self.window or 0))
-        elif self.window:
-            whole = whole.windows(self.window)
         own = {name: replace(split, padded_to=whole.samples) for name, split in whole.splits.items()}
         if not {"train", "test"} <= own.keys():
             return whole.split(self.fractions, seed)

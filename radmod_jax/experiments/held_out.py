@@ -4,23 +4,23 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from radmod_jax.data.source import Relabelled, Source, batches
+from radmod_jax.data.source import Source, batches
 from radmod_jax.data.stored import StoredSource
+from radmod_jax.dsp.coverage import outside_band
 from radmod_jax.errors import RadmodError
-from radmod_jax.frontend.coverage import outside_band
 from radmod_jax.waveforms import Signals
 
 
-def check_scorable(source: Source, classes: tuple[str, ...], band: tuple[float, float]) -> None:
+def check_scorable(source: Source, band: tuple[float, float]) -> None:
     """`band` is what the transform looks at, in cycles a sample."""
     if not isinstance(source, StoredSource) and band[1] - band[0] >= 1:
         return
     done = 0
-    for batch in batches(Relabelled(source, classes)):  # as `score` reads it, so that both compile it once
+    for batch in batches(source):
         for row, fault in _faults(batch, band):
             if isinstance(source, StoredSource):
-                raise RadmodError(f"{source.place(done + row)}: {fault}")
-            raise RadmodError(f"a signal of class {classes[batch.label[row]]!r} {fault}")
+                raise source.fault(done + row, fault)
+            raise RadmodError(f"a signal of class {source.classes[batch.label[row]]!r} {fault}")
         done += len(batch.label)
 
 

@@ -8,24 +8,23 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple
 
 import jax
 import numpy as np
 
 from radmod_jax.atomic import write_json
 from radmod_jax.data.synthetic import SyntheticSource
-from radmod_jax.evaluation.report import write_report
 from radmod_jax.experiments import workdir as folder
 from radmod_jax.experiments.datasets import Splits
-from radmod_jax.experiments.settings import Settings
+from radmod_jax.experiments.settings import S
 from radmod_jax.inference import Classifier
 from radmod_jax.inference.scoring import score
 from radmod_jax.parts import Table
+from radmod_jax.report.report import write_report
 from radmod_jax.training import devices
 
 Metrics = dict[str, Any]
-S = TypeVar("S", bound=Settings)
 
 _SNR_OFFSETS_DB = (-10, -5, 5, 10)
 
@@ -71,11 +70,15 @@ class Run(Generic[S]):
     def metrics(self, workdir: Path) -> Metrics | None:
         """Those of this run, if it has finished in `workdir`: they are the last thing written."""
         path = workdir / "metrics.json"
-        finished = folder.holds_run(workdir, self.settings, self.custom) and path.exists()
+        finished = (
+            folder.holds_run(workdir, folder.as_begun(workdir, self.settings), self.custom) and path.exists()
+        )
         return json.loads(path.read_bytes()) if finished else None
 
     def __call__(self, workdir: Path) -> Metrics | None:
         """Runs, or resumes, and returns the metrics. Hosts other than the leader return None."""
+        if (begun := folder.as_begun(workdir, self.settings)) != self.settings:
+            return replace(self, settings=begun)(workdir)
         leader = devices.is_leader()
 
         def claim() -> None:
@@ -92,10 +95,10 @@ class Run(Generic[S]):
 
     def _finish(self, learned: Learned, workdir: Path) -> Metrics:
         began = time.monotonic()
-        classifier = learned.classifier
-        classifier.notes["config"] = self.settings.as_json()
+        notes = learned.classifier.notes | {"config": self.settings.as_json()}
+        classifier = replace(learned.classifier, notes=notes)
         classifier.save(workdir / "model")
-        test = score(classifier, self.splits.test)
+        test = score(classifier, self.splits.scored)
         metrics = test.metrics() | learned.metrics
         if self.other_snrs:
             metrics["other_snrs"] = score(classifier, self.other_snrs, "other SNRs").metrics()["by_snr"]

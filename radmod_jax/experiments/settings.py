@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -10,7 +10,7 @@ from radmod_jax import parts
 from radmod_jax.data.synthetic import MAX_SEED
 from radmod_jax.errors import require
 from radmod_jax.experiments.datasets import Data
-from radmod_jax.models.network import ENCODERS, TRANSFORMS
+from radmod_jax.inference.designs import encoders, transforms
 from radmod_jax.parts import Part, Table
 from radmod_jax.training.objectives import OBJECTIVES
 from radmod_jax.training.stage import Stage
@@ -29,6 +29,9 @@ class Settings:
 
     def as_json(self) -> dict[str, Any]:
         return msgspec.json.decode(msgspec.json.encode(self))
+
+
+S = TypeVar("S", bound=Settings)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,8 +81,8 @@ def from_config(config: Mapping[str, Any], custom: Table) -> TrainingSettings | 
     settings = parts.construct(TrainingSettings, fields, "config")
     return replace(
         settings,
-        transform=parts.resolve({**TRANSFORMS, **custom}, settings.transform, "transform"),
-        encoder=parts.resolve({**ENCODERS, **custom}, settings.encoder, "encoder"),
+        transform=parts.resolve(transforms(custom), settings.transform, "transform"),
+        encoder=parts.resolve(encoders(custom), settings.encoder, "encoder"),
     )
 
 

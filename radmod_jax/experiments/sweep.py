@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 from radmod_jax import parts
 from radmod_jax.errors import RadmodError, require
-from radmod_jax.evaluation.sweep_report import Grid, Result, write_sweep
 from radmod_jax.experiments import config_file
 from radmod_jax.experiments import workdir as folder
 from radmod_jax.experiments.kinds import run_of
 from radmod_jax.experiments.run import Run
 from radmod_jax.progress import announce
+from radmod_jax.report.sweep_report import Grid, Result, write_sweep
 from radmod_jax.training import devices
 
 

@@ -17,8 +17,9 @@ from radmod_jax.experiments.run import Learned, Run
 from radmod_jax.experiments.settings import TrainingSettings
 from radmod_jax.experiments.start import Start
 from radmod_jax.inference import Classifier
-from radmod_jax.inference.scoring import calibrate, score
-from radmod_jax.models.network import Architecture, Network, Variables, variable_shapes
+from radmod_jax.inference.architecture import Architecture
+from radmod_jax.inference.scoring import score
+from radmod_jax.models.network import Network, Variables, variable_shapes
 from radmod_jax.training import devices
 from radmod_jax.training.loop import train
 from radmod_jax.training.objectives import OBJECTIVES
@@ -38,18 +39,15 @@ class TrainingRun(Run[TrainingSettings]):
     @cached_property
     def architecture(self) -> Architecture:
         source = self.splits.train
-        shortest = min(split.lengths[0] for split in self.splits)
+        shortest = min(split.lengths[0] for split in self.splits[:3])
         if self.settings.data.path and shortest < source.lengths[1]:
             shortest = math.ceil(shortest * _SHORTER_THAN_SEEN)
-        return Architecture(
-            classes=self.start.classes(source.classes),
-            transform=self.settings.transform,
-            encoder=self.settings.encoder,
-            samples=source.samples,
-            shortest=shortest,
-            pulsed=source.pulsed,
-            scanned=source.scanned,
+        named = self.start.classes(source.classes), self.settings.transform, self.settings.encoder
+        seen, window = (
+            (shortest, source.samples),
+            self.settings.data.window if self.settings.data.path else None,
         )
+        return Architecture.of(*named, source.samples, seen, source.intake, window, self.custom)
 
     @cached_property
     def network(self) -> Network:
@@ -60,7 +58,7 @@ class TrainingRun(Run[TrainingSettings]):
 
     @cached_property
     def shapes(self) -> Variables:
-        return dict(variable_shapes(self.network, self.architecture.samples))
+        return dict(variable_shapes(self.network, self.architecture.input.samples))
 
     @cached_property
     def trainers(self) -> list[Trainer]:
@@ -73,13 +71,13 @@ class TrainingRun(Run[TrainingSettings]):
         return trainers
 
     def starting_weights(self) -> Variables:
-        return self.start.weights(self.network, self.architecture.classes, self.architecture.samples)
+        return self.start.weights(self.network, self.architecture.classes, self.architecture.input.samples)
 
     def learn(self, workdir: Path, claim: Callable[[], None]) -> Learned | None:
         def begin() -> Variables:
             # The claim comes last, so that a refusal or a failed download leaves the folder free.
             for source in filter(None, (self.splits.validation, self.splits.test, self.other_snrs)):
-                check_scorable(source, self.architecture.classes, self.network.transform.covered_band())
+                check_scorable(source, self.architecture.input.band)
             weights = self.starting_weights()
             claim()
             return weights
@@ -90,10 +88,11 @@ class TrainingRun(Run[TrainingSettings]):
             return None
         classifier = Classifier(self.architecture, trained.variables, parts=self.custom)
         validation = score(classifier, self.splits.validation, "validation")
-        metrics = {"validation": validation.metrics(), "temperature": calibrate(classifier, validation)}
+        temperature = validation.temperature()
+        metrics = {"validation": validation.metrics(), "temperature": temperature}
         if self.start.model and self.start.model.classes == classifier.classes:
-            metrics["before_training"] = score(self.start.model, self.splits.test, "before").metrics()
-        return Learned(classifier, trained.seconds, trained.losses, metrics)
+            metrics["before_training"] = score(self.start.model, self.splits.scored, "before").metrics()
+        return Learned(classifier.calibrated(temperature), trained.seconds, trained.losses, metrics)
 
     def _trainer(self, name: str, stage: Stage, network: Network) -> Trainer:
         objective = parts.build({**OBJECTIVES, **self.custom}, stage.objective, "objective")

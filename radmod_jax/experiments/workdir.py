@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,10 @@ from flax.traverse_util import flatten_dict
 import radmod_jax
 from radmod_jax.atomic import write_json
 from radmod_jax.errors import RadmodError, require
-from radmod_jax.experiments.settings import Settings, from_config
+from radmod_jax.experiments.settings import S, Settings, from_config
 from radmod_jax.parts import Table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _OUTPUTS = ("checkpoints", "model", "metrics.json", "report.html")
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
 _FREE_TO_CHANGE = "checkpoint_seconds"
@@ -56,6 +57,15 @@ def holds_run(workdir: Path, settings: Settings, custom: Table) -> bool:
     changes = ", ".join(f"{name} was {before.get(name)!r}, now {now.get(name)!r}" for name in changed[:3])
     require(not changed, f"{workdir}: holds a different config ({changes}); choose a new --workdir")
     return True
+
+
+def as_begun(workdir: Path, settings: S) -> S:
+    """A run that began with `data.cut_out` off, as format 1 had it by default, stays so."""
+    with suppress(OSError, ValueError, KeyError, TypeError):  # `holds_run` reports these
+        stored = json.loads((workdir / "config.json").read_bytes())
+        if stored["config"]["data"]["cut_out"] is False and settings.data.cut_out is None:
+            return replace(settings, data=replace(settings.data, cut_out=False))
+    return settings
 
 
 def claim(workdir: Path, settings: Settings) -> None:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from radmod_jax.dsp.arithmetic import constant_phasor
+from radmod_jax.dsp.coverage import outside_band
 from radmod_jax.export.subject import Subject
-from radmod_jax.frontend.coverage import outside_band
 from radmod_jax.parts import build
-from radmod_jax.transforms.arithmetic import constant_phasor
 from radmod_jax.waveforms import SETS, draw
 
 TOLERANCE = 1e-4
@@ -52,14 +52,14 @@ def fitting_signals(subject: Subject, count: int) -> tuple[np.ndarray, np.ndarra
     if signal_set.samples != subject.samples or not shortest <= signal_set.lengths[0] <= longest:
         return probe_signals(subject, count)
     batch = jax.device_get(draw(signal_set, jax.random.key(0), count, _SNRS_DB))
-    inside = ~outside_band(batch.iq, batch.length, classifier.network.transform.covered_band())
+    inside = ~outside_band(batch.iq, batch.length, classifier.contract.band)
     return batch.iq[inside], batch.length[inside]
 
 
 def probe_signals(subject: Subject, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Up to `count` noisy signals inside the model's band: keyed in phase, keyed in frequency, or swept."""
     rng = np.random.default_rng(0)
-    low, high = band = subject.classifier.network.transform.covered_band()
+    low, high = band = subject.classifier.contract.band
     shortest, longest = subject.lengths
     lengths = rng.integers(max(shortest, longest // 4), longest + 1, count, np.int32)
     iq = np.zeros((count, longest), np.complex64)

@@ -8,9 +8,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from radmod_jax.dsp.arithmetic import within
 from radmod_jax.errors import require
 from radmod_jax.inference import Classifier
-from radmod_jax.waveforms.signals import within
 
 FORMAT_VERSION = 1
 METADATA_KEY = "radmod"
@@ -22,7 +22,7 @@ class Subject:
     samples: int
 
     def __post_init__(self) -> None:
-        trained, longest = self.classifier.architecture.samples, self.classifier.lengths[1]
+        trained, longest = self.classifier.contract.samples, self.classifier.lengths[1]
         choices = [trained << doublings for doublings in range((longest // trained).bit_length())]
         require(
             self.samples in choices,
@@ -32,7 +32,7 @@ class Subject:
     @property
     def lengths(self) -> tuple[int, int]:
         """The shortest and longest signal that `Classifier` pads to `samples`."""
-        doubled = self.samples > self.classifier.architecture.samples
+        doubled = self.samples > self.classifier.contract.samples
         return self.samples // 2 + 1 if doubled else self.classifier.lengths[0], self.samples
 
     def description(self, **interface: Any) -> str:
@@ -45,9 +45,7 @@ class Subject:
             **interface,
             "samples": self.samples,
             "lengths": self.lengths,
-            "band": self.classifier.network.transform.covered_band(),
-            "pulsed": architecture.pulsed,
-            "cut_out": architecture.scanned,
+            **architecture.input.for_export(),
             "transform": architecture.transform,
             "encoder": architecture.encoder,
             "checkpoint": self.classifier.notes.get("checkpoint"),

@@ -1,9 +1,9 @@
 """Makes an export, checks it, and only then puts it in place."""
 
-import copy
 import importlib
 import json
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
@@ -32,7 +32,7 @@ def write(classifier: Classifier, format: str, path: str | Path, samples: int | 
     """
     path, module = Path(path), format_module(format)
     _check_replaceable(path)
-    subject = Subject(_in_float32(classifier), samples or classifier.architecture.samples)
+    subject = Subject(replace(classifier, dtype="float32"), samples or classifier.contract.samples)
     # An accelerator would otherwise round the products, now and wherever the export runs.
     with jax.default_matmul_precision("highest"):
         contents = module.serialise(subject)
@@ -53,12 +53,6 @@ def format_module(format: str) -> ModuleType:
         return importlib.import_module(f"radmod_jax.export.{FORMATS[format]}")
     except ModuleNotFoundError as error:
         raise RadmodError(f"format {format} needs {error.name}: pip install 'radmod[onnx]'") from None
-
-
-def _in_float32(classifier: Classifier) -> Classifier:
-    exact = copy.copy(classifier)
-    exact.network = classifier.network.clone(encoder=classifier.network.encoder.clone(dtype="float32"))
-    return exact
 
 
 def _check_replaceable(path: Path) -> None:

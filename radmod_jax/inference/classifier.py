@@ -4,29 +4,27 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jax import Array
 
-from radmod_jax.errors import RadmodError, require
-from radmod_jax.evaluation.metrics import softmax
-from radmod_jax.frontend.coverage import outside_band
+from radmod_jax.data.source import Intake
+from radmod_jax.dsp.coverage import outside_band
+from radmod_jax.errors import blaming, require
 from radmod_jax.inference import folder
+from radmod_jax.inference.architecture import Architecture
+from radmod_jax.inference.contract import InputContract
+from radmod_jax.inference.designs import CLASSIFIERS
 from radmod_jax.inference.inputs import SignalError, as_rows, length_fault, padded
-from radmod_jax.models.network import Architecture, Network, Variables, input_shapes, variable_shapes
+from radmod_jax.models.base import DType
+from radmod_jax.models.network import Network, Variables, input_shapes, variable_shapes
 from radmod_jax.parts import Table
-from radmod_jax.transforms.cutout.abridging import abridge, sweeps
-from radmod_jax.waveforms.general.dice import WINDOW
-
-ANY_LENGTH = (32, 2**20)
-"""The shortest and longest signal for a transform that adapts to the length."""
-
-Intake = Literal["cut-outs", "pulses", "frames", "whole"]
-"""How a model is given a recording: as the scanner cuts it, pulse by pulse, in frames, or in one piece."""
+from radmod_jax.report.metrics import softmax
 
 _LEAST_BATCH = 4
 
@@ -43,14 +41,15 @@ class Prediction(NamedTuple):
         return self.probabilities.max(-1)
 
 
+@dataclass(frozen=True, eq=False)
 class Classifier:
-    """A trained network with its classes and the input that it takes.
+    """A trained network with its classes and the input that it takes. It never changes once built.
 
     `iq` is one complex signal, a `[batch, samples]` array or a list of signals. `lengths` gives the samples
     in each row; without it, trailing zeros are padding. Amplitude does not matter. A signal that the model
     cannot cover raises `RadmodError`.
 
-    Args:
+    Attributes:
       small_job: it compiles in about half the time, and runs at under half the speed.
 
     Example:
@@ -59,40 +58,44 @@ class Classifier:
       ['LFM', 'NLFM', 'BPSK']
     """
 
-    def __init__(
-        self,
-        architecture: Architecture,
-        variables: Variables,
-        notes: dict[str, Any] | None = None,
-        parts: Table | None = None,
-        small_job: bool = False,
-    ) -> None:
-        self.architecture = architecture.resolved(parts or {})
-        self.network = self.architecture.build(parts or {})
-        self.variables = jax.device_put(variables)
-        self.notes = notes or {}
-        self._small_job = small_job
+    architecture: Architecture
+    variables: Variables = field(repr=False)
+    notes: dict[str, Any] = field(default_factory=dict, repr=False)
+    parts: Table = field(default_factory=dict)
+    small_job: bool = False
+    dtype: DType | None = None  # in place of the encoder's own
+    network: Network = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "architecture", self.architecture.resolved(self.parts))
+        object.__setattr__(self, "network", self.architecture.build(self.parts, self.dtype))
+        object.__setattr__(self, "variables", jax.device_put(self.variables))
 
     @property
     def classes(self) -> tuple[str, ...]:
+        """The name of each column of probabilities."""
         return self.architecture.classes
+
+    @property
+    def contract(self) -> InputContract:
+        """How a recording is segmented, windowed and pooled for it."""
+        return self.architecture.input
 
     @property
     def lengths(self) -> tuple[int, int]:
         """The shortest and the longest signal that it takes."""
-        samples = self.architecture.samples
-        if self.network.transform.any_length:
-            return min(ANY_LENGTH[0], samples), max(ANY_LENGTH[1], samples)
-        return self.architecture.shortest, samples
+        return self.contract.lengths
 
     @property
     def intake(self) -> Intake:
-        """The form in which it met its training signals, and so must meet a recording's."""
-        if self.architecture.scanned:
-            return "cut-outs"
-        if self.architecture.pulsed:
-            return "pulses"
-        return "frames" if self.architecture.shortest == self.architecture.samples else "whole"
+        """The form in which it met its training signals, and so meets a recording's."""
+        return self.contract.intake
+
+    def calibrated(self, temperature: float) -> "Classifier":
+        """A new classifier, with its logits divided by `temperature`. No label changes."""
+        params = self.variables["params"]
+        head = {name: array / temperature for name, array in params["head"].items()}
+        return replace(self, variables=self.variables | {"params": params | {"head": head}})
 
     def predict(self, iq: Any, lengths: Any = None) -> Prediction:
         """Names each signal."""
@@ -110,8 +113,8 @@ class Classifier:
         width, classes = self.variables["params"]["head"]["kernel"].shape
         features = np.empty((len(rows), width), np.float32)
         logits = np.empty((len(rows), classes), np.float32)
-        apply = _apply_unoptimised if self._small_job else _apply
-        shorten = _one_window if self.network.transform.abridges else None
+        apply = _apply_unoptimised if self.small_job else _apply
+        shorten = self.contract.shortened if self.contract.time_compression else None
 
         def fill(indices: list[int], samples: int, batch_size: int) -> None:
             batch = padded(rows, indices, samples, shorten)
@@ -134,29 +137,29 @@ class Classifier:
     def _batches(self, rows: list[np.ndarray]) -> Iterator[tuple[list[int], int, int]]:
         """Rows by index, with their padded length and batch size. Few shapes occur, so few are compiled."""
         limits = self.lengths
-        longest_read = WINDOW if self.network.transform.abridges else limits[1]
+        longest_read = self.contract.time_compression or limits[1]
         by_doublings = defaultdict(list)
         for index, row in enumerate(rows):
             if fault := length_fault(len(row), limits):
                 raise SignalError(index, fault)
             length = min(len(row), longest_read)
-            by_doublings[((length - 1) // self.architecture.samples).bit_length()].append(index)
+            by_doublings[((length - 1) // self.contract.samples).bit_length()].append(index)
         for doublings, indices in by_doublings.items():
-            large = max(1, (_LEAST_BATCH if self._small_job else self._largest_batch) >> doublings)
+            large = max(1, (_LEAST_BATCH if self.small_job else self._largest_batch) >> doublings)
             size = large if len(indices) > large // 16 else 1
             for start in range(0, len(indices), size):
-                yield indices[start : start + size], self.architecture.samples << doublings, size
+                yield indices[start : start + size], self.contract.samples << doublings, size
 
     @cached_property
     def _largest_batch(self) -> int:
         """A batch that suits a CPU's caches, or that fills an accelerator."""
-        samples = self.architecture.samples
+        samples = self.contract.samples
         inputs = sum(leaf.size for leaf in jax.tree.leaves(input_shapes(self.network, samples)))
         values, most = (2**19, 128) if jax.default_backend() == "cpu" else (2**25, 512)
         return 2 ** int(np.log2(np.clip(values / max(inputs, samples), _LEAST_BATCH, most)))
 
     def _check_band(self, indices: list[int], iq: np.ndarray, lengths: np.ndarray) -> None:
-        low, high = self.network.transform.covered_band()
+        low, high = self.contract.band
         if high - low < 1:
             for position in np.flatnonzero(outside_band(iq, lengths, (low, high))):
                 raise SignalError(
@@ -164,13 +167,6 @@ class Classifier:
                     f"reaches outside {low:g} to {high:g} cycles a sample, which is all this model looks at: "
                     "shift or resample it into that band",
                 )
-
-
-def _one_window(iq: np.ndarray) -> np.ndarray:
-    """What the transform would keep of a long signal. Taking it here spares a program for each length."""
-    if sweeps(iq, len(iq)):
-        return abridge(iq, len(iq), WINDOW)
-    return iq[(len(iq) - WINDOW) // 2 :][:WINDOW]
 
 
 def _run(network: Network, variables: Variables, iq: Array, lengths: Array) -> Any:
@@ -189,14 +185,13 @@ def load(model: str | Path, parts: Table | None = None, *, small_files: bool = F
       small_files: it will scan only a few megabytes. They hold few cut-outs, so compiling matters most.
     """
     path = folder.locate(model)
-    try:
-        architecture, variables, notes = folder.read(path)
-        classifier = Classifier(architecture, variables, notes, parts, small_files and architecture.scanned)
-    except RadmodError as error:
-        raise RadmodError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
-    if path.parent == folder.BUNDLED:  # tested before release; tracing it would slow every start
+    with blaming(path):
+        architecture, variables, notes = folder.read(path, parts or {})
+        small_job = small_files and architecture.input.scans
+        classifier = Classifier(architecture, variables, notes, parts or {}, small_job)
+    if path.is_relative_to(CLASSIFIERS):  # tested before release; tracing it would slow every start
         return classifier
-    expected = variable_shapes(classifier.network, classifier.architecture.samples)
+    expected = variable_shapes(classifier.network, classifier.contract.samples)
     require(
         jax.tree.map(np.shape, expected) == jax.tree.map(np.shape, variables),
         f"{path}: the model is damaged (its weights do not fit {folder.DESCRIPTION}); copy or train it again",

@@ -12,22 +12,23 @@ from flax import traverse_util
 
 from radmod_jax.atomic import replacing
 from radmod_jax.errors import RadmodError, require
-from radmod_jax.models.network import Architecture, Variables
-from radmod_jax.parts import construct
+from radmod_jax.inference.architecture import Architecture
+from radmod_jax.inference.designs import CLASSIFIERS
+from radmod_jax.models.network import Variables
+from radmod_jax.parts import Table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
-BUNDLED = Path(__file__).parent.parent / "bundled"
 
 
 def bundled_names() -> list[str]:
-    return sorted(path.parent.name for path in BUNDLED.glob(f"*/{DESCRIPTION}"))
+    return sorted(path.parts[-3] for path in CLASSIFIERS.glob(f"*/model/{DESCRIPTION}"))
 
 
 def locate(model: str | Path) -> Path:
     """The folder that a bundled name, a model's folder or a run's folder stands for."""
     if isinstance(model, str) and model in bundled_names():
-        return BUNDLED / model
+        return CLASSIFIERS / model / "model"
     for folder in (Path(model), Path(model, "model")):
         if (folder / DESCRIPTION).is_file():
             return folder
@@ -70,7 +71,7 @@ def write(folder: Path, architecture: Architecture, variables: Variables, notes:
         (draft / DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n")
 
 
-def read(folder: Path) -> tuple[Architecture, Variables, dict[str, Any]]:
+def read(folder: Path, custom: Table) -> tuple[Architecture, Variables, dict[str, Any]]:
     try:
         description = json.loads((folder / DESCRIPTION).read_bytes())
         version = description.pop("format_version")
@@ -83,7 +84,7 @@ def read(folder: Path) -> tuple[Architecture, Variables, dict[str, Any]]:
             raise ValueError(f"{WEIGHTS} does not match its checksum")
         notes = description.pop("notes")
         variables = traverse_util.unflatten_dict(safetensors.numpy.load(weights), sep="/")
-        return construct(Architecture, description, str(folder / DESCRIPTION)), variables, notes
+        return Architecture.from_stored(description, custom), variables, notes
     except RadmodError:
         raise
     except (OSError, ValueError, KeyError, TypeError, AttributeError, safetensors.SafetensorError) as error:

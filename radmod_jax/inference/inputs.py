@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from radmod_jax.data.stored import StoredSource
 from radmod_jax.errors import RadmodError, require
 
 
@@ -14,6 +15,12 @@ class SignalError(RadmodError):
     def __init__(self, index: int, cause: str) -> None:
         super().__init__(f"signal {index} {cause}")
         self.index, self.cause = index, cause
+
+    def within(self, source: object, first: int = 0) -> RadmodError:
+        """The same, for a batch that begins at that signal of a source."""
+        if isinstance(source, StoredSource):
+            return source.fault(first + self.index, self.cause)
+        return SignalError(first + self.index, self.cause)
 
 
 def as_rows(iq: Any, lengths: Any = None, keep: int = 0) -> list[np.ndarray]:

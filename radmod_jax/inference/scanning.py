@@ -8,15 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from radmod_jax.errors import RadmodError, require
-from radmod_jax.frontend.boxes import Box
-from radmod_jax.frontend.cutting import cut_out
-from radmod_jax.frontend.detection import Detection
-from radmod_jax.frontend.marked_range import strongest_signal
-from radmod_jax.frontend.scanner import FEWEST_SAMPLES, THRESHOLD_DB, Scanner
-from radmod_jax.inference import as_recorded
+from radmod_jax.detection import FEWEST_SAMPLES, THRESHOLD_DB, Box, Detection, Scanner
+from radmod_jax.errors import RadmodError, blaming, require
 from radmod_jax.inference.classifier import Classifier, load
-from radmod_jax.inference.naming import NOISE, UNKNOWN, members_of, name_signals
+from radmod_jax.inference.contract.segments import boxes_in, check_length, segment
+from radmod_jax.inference.decision import NOISE, UNKNOWN, members_of
+from radmod_jax.inference.inputs import SignalError
+from radmod_jax.inference.naming import judge, with_symbol_rate
 from radmod_jax.io import Recording, read
 from radmod_jax.io.adapters import from_array, swapped
 from radmod_jax.waveforms import RADAR_CLASSES
@@ -24,7 +22,6 @@ from radmod_jax.waveforms import RADAR_CLASSES
 _AT_ONCE = 64  # signals named in one call
 _NARROWEST_BAND = 1e-6  # cycles a sample
 _PULSE_LABELS = {*RADAR_CLASSES, "Barker", "polyphase", "CW"} - {"BPSK"}
-_LEAST_PACKET = 100  # time-bandwidth product; repeated bursts with less are pulses, whatever their label
 
 
 @dataclass(frozen=True)
@@ -48,13 +45,17 @@ class Search:
             f"band = {self.band} must be two frequencies, the lower first",
         )
         require(
-            not self.band or classifier.intake == "cut-outs",
+            not self.band or classifier.contract.scans,
             "this model takes samples as they are, in every band; drop --band, or use the general model",
         )
 
     @property
     def is_one_signal(self) -> bool:
         return self.start is not None or self.stop is not None
+
+    def scans_for(self, classifier: Classifier) -> bool:
+        """Whether the detector runs, which needs only the latest samples at a time."""
+        return classifier.contract.scans and not self.is_one_signal
 
     def span_in(self, recording: Recording) -> tuple[int, int]:
         start, stop = self.start or 0, len(recording) if self.stop is None else self.stop
@@ -128,47 +129,25 @@ def detections_in(
     Args:
       blocks: for a recording that is still growing, the end of each block as it arrives.
     """
-    try:
-        if classifier.intake != "cut-outs":
-            found: Iterable[Detection] = _as_recorded(recording, classifier, search)
-        elif search.is_one_signal:
-            found = [_name_range(recording, classifier, search)]
-        else:
+    with blaming(recording.path):
+        found: Iterable[Detection]
+        if search.scans_for(classifier):
             found = _scanned(recording, classifier, search, blocks)
+        else:
+            start, stop = search.span_in(recording)
+            marked = Box(start, stop, *search.band_in(recording, start))
+            boxes = boxes_in(classifier.contract, recording, marked, search.is_one_signal)
+            found = _named(recording, boxes, classifier, search)
         for detection in found:
             tuning = recording.centre_at(detection.start)
             yield replace(detection, sample_rate=recording.sample_rate, centre_frequency=tuning)
-    except RadmodError as error:
-        raise RadmodError(f"{recording.path}: {str(error).removeprefix(f'{recording.path}: ')}") from None
-
-
-def _name_range(recording: Recording, classifier: Classifier, search: Search) -> Detection:
-    """The strongest signal in the search's range, even if that is noise."""
-    start, stop = search.span_in(recording)
-    _check_length(stop - start)
-    box = strongest_signal(recording, start, stop, search.band_in(recording, start))
-    require(box.power, f"every sample from {start} to {stop} is the same; pick another stretch")
-    return _named(recording, [box], classifier, search)[0]
-
-
-def _check_length(length: int) -> None:
-    require(length >= FEWEST_SAMPLES, f"{length} samples are too few to name; give {FEWEST_SAMPLES} or more")
-
-
-def _as_recorded(recording: Recording, classifier: Classifier, search: Search) -> Iterator[Detection]:
-    boxes = as_recorded.spans_to_name(classifier, recording, *search.span_in(recording), search.is_one_signal)
-    for first in range(0, len(boxes), _AT_ONCE):
-        signals = [
-            (box, as_recorded.views_of(classifier, recording, box)) for box in boxes[first : first + _AT_ONCE]
-        ]
-        yield from as_recorded.name_as_recorded(classifier, signals, search.classes)
 
 
 def _scanned(
     recording: Recording, classifier: Classifier, search: Search, blocks: Iterable[int] | None
 ) -> Iterator[Detection]:
     if blocks is None:
-        _check_length(len(recording))
+        check_length(len(recording))
     scanner = Scanner(recording, search.threshold_db, live=blocks is not None)
     retunings = [
         later.start
@@ -178,15 +157,12 @@ def _scanned(
     bands = _bands_by_tuning(recording, search, [0, *retunings])
     for boxes in scanner.scan(blocks, retunings):
         boxes = [box for box in boxes if _is_centred_in(box, bands.get(recording.centre_at(box.start)))]
-        found = _named(recording, boxes, classifier, search)
-        # Packets that merely come at regular times are listed one by one.
-        packets = [each for each in found if _are_packets(each)]
-        found = [each for each in found if not _are_packets(each)]
-        bursts = [
-            replace(each.box, start=start, stop=stop, pulses=())
-            for each in packets
-            for start, stop in each.box.pulses
-        ]
+        found, bursts = [], []
+        for each in _named(recording, boxes, classifier, search):
+            # Packets that merely come at regular times are listed one by one.
+            packets = [] if each.label in _PULSE_LABELS else each.box.packets
+            bursts += packets
+            found += [] if packets else [each]
         found += _named(recording, bursts, classifier, search)
         yield from sorted((each for each in found if not _is_noise(each)), key=lambda each: each.start)
 
@@ -215,22 +191,19 @@ def _is_noise(found: Detection) -> bool:
     return found.label == NOISE or (found.label == UNKNOWN and found.box.duration < 2 * FEWEST_SAMPLES)
 
 
-def _are_packets(train: Detection) -> bool:
-    return (
-        train.label not in _PULSE_LABELS and (train.box.pulse_width or 0) * train.box.width >= _LEAST_PACKET
-    )
-
-
-def _named(recording: Recording, boxes: list[Box], classifier: Classifier, search: Search) -> list[Detection]:
-    detections = []
+def _named(
+    recording: Recording, boxes: list[Box], classifier: Classifier, search: Search
+) -> Iterator[Detection]:
     for first in range(0, len(boxes), _AT_ONCE):
-        batch = boxes[first : first + _AT_ONCE]
-        cutouts = [cut_out(recording, box) for box in batch]
-        shown = [
-            [] if box.is_featureless else cutout.pieces for box, cutout in zip(batch, cutouts, strict=True)
-        ]
-        namings = name_signals(classifier, shown, search.classes)
-        for box, cutout, naming in zip(batch, cutouts, namings, strict=True):
-            rate = naming.symbol_rate and float(naming.symbol_rate / cutout.decimation)
-            detections.append(Detection(box, naming.label, float(naming.confidence), naming.runners_up, rate))
-    return detections
+        segments = [segment(classifier.contract, recording, box) for box in boxes[first : first + _AT_ONCE]]
+        try:
+            judged = judge(classifier, [each.pieces for each in segments], search.classes)
+        except SignalError as error:
+            box = segments[error.index].box
+            raise RadmodError(
+                f"the signal from {box.start} to {box.stop} {error.cause}; "
+                "pick another stretch with --start and --stop, or use the general model"
+            ) from None
+        for (box, pieces, decimation), (naming, *_) in zip(segments, judged, strict=True):
+            rate = decimation and with_symbol_rate(naming, pieces).symbol_rate
+            yield Detection(box, *naming[:3], rate / decimation if rate and decimation else None)

@@ -17,8 +17,8 @@ class Transform(nn.Module):
     any_length: ClassVar[bool] = False
     """Whether it adapts to signals of lengths that the model never trained on."""
 
-    abridges: ClassVar[bool] = False
-    """Whether it takes a long swept pulse abridged to one window, in place of several windows of it."""
+    time_compression: ClassVar[int] = 0
+    """If set, the most samples that it reads: a longer swept pulse compressed, or any other's middle."""
 
     def covered_band(self) -> tuple[float, float]:
         """The frequencies it looks at, in cycles a sample. A signal that lies elsewhere is refused."""

@@ -5,13 +5,14 @@ from typing import ClassVar
 import flax.linen as nn
 from jax import Array
 
+from radmod_jax.checks import check_number
+from radmod_jax.dsp.band import BandMethod
 from radmod_jax.errors import require
 from radmod_jax.models.base import Encoder, Transform
 from radmod_jax.models.images import standardise
 from radmod_jax.models.layers import BatchNorm, Conv
 from radmod_jax.transforms import choi_williams
 from radmod_jax.transforms.framing import frame
-from radmod_jax.waveforms.signals import check_number
 
 
 class FramedChoiWilliams(Transform):
@@ -24,13 +25,14 @@ class FramedChoiWilliams(Transform):
     lags: int = 128
     stretched_to: int = 512
     """Pulses are resampled to this length, or more if their band needs it. `lags` counts those samples."""
+    band_estimator: BandMethod = "power"
 
     def __post_init__(self) -> None:
         check_number("stretched_to", self.stretched_to, 32, 2**16)
         super().__post_init__()
 
     def __call__(self, iq: Array, lengths: Array) -> Array:
-        framed = frame(iq, lengths, self.stretched_to)
+        framed = frame(iq, lengths, self.stretched_to, self.band_estimator)
         # Pulses that all fill the array share their time cells, which is faster.
         own_cells = None if iq.shape[-1] <= self.stretched_to else framed.lengths
         band = (-framed.width / 2, framed.width / 2)

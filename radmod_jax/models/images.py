@@ -7,10 +7,10 @@ import numpy as np
 from jax import Array
 
 from radmod_jax import transforms
+from radmod_jax.dsp.arithmetic import product
 from radmod_jax.models.base import Transform
 from radmod_jax.parts import Table
 from radmod_jax.transforms.arguments import check_size
-from radmod_jax.transforms.arithmetic import product
 from radmod_jax.transforms.choi_williams_image import check_settings
 from radmod_jax.transforms.histogram import sample_counts
 from radmod_jax.transforms.rows import continued, frames_at, hamming, polar_sequences

@@ -10,11 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from radmod_jax.fusion import stored_on_cpu
 from radmod_jax.models.base import DType
-from radmod_jax.models.convolution import convolve
-from radmod_jax.models.convolution import max_pool as max_pool
 from radmod_jax.models.normalisation import normalise, normalise_batch
+from radmod_jax.xla.barriers import stored_on_cpu
+from radmod_jax.xla.convolution import convolve
+from radmod_jax.xla.convolution import max_pool as max_pool
 
 torch_default = nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform")
 small_normal = nn.initializers.normal(0.01)

@@ -7,8 +7,8 @@ from jax import Array
 
 from radmod_jax.errors import require
 from radmod_jax.models.base import DType, Encoder
-from radmod_jax.models.convolution import convolve
 from radmod_jax.models.layers import BatchNorm, Conv, global_average_pool, he_fan_out, max_pool
+from radmod_jax.xla.convolution import convolve
 
 
 class DynamicConv(nn.Module):

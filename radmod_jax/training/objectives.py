@@ -55,7 +55,7 @@ class CrossEntropy(Objective):
     """The mean negative log-probability that the head gives to the true class."""
 
     def __call__(self, features: Array, logits: Array, labels: Array) -> Array:
-        return _surprise(logits, labels).mean()
+        return _cross_entropy(logits, labels).mean()
 
 
 class SupCon(Objective):
@@ -107,10 +107,10 @@ class PseudoLabels(Objective):
         labelled = labels != UNLABELLED
         confident = jax.nn.softmax(logits).max(-1) >= self.threshold
         weights = jnp.where(labelled, 1, self.weight * confident)
-        return (weights * _surprise(logits, jnp.where(labelled, labels, logits.argmax(-1)))).mean()
+        return (weights * _cross_entropy(logits, jnp.where(labelled, labels, logits.argmax(-1)))).mean()
 
 
-def _surprise(logits: Array, labels: Array) -> Array:
+def _cross_entropy(logits: Array, labels: Array) -> Array:
     return -jnp.take_along_axis(jax.nn.log_softmax(logits), labels[:, None], -1)[:, 0]
 
 

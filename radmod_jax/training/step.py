@@ -12,13 +12,13 @@ import optax
 from jax import Array
 
 from radmod_jax.data.source import Source
-from radmod_jax.fusion import stored
 from radmod_jax.models.network import Network, Variables
 from radmod_jax.training import devices
 from radmod_jax.training.feed import prefetched
 from radmod_jax.training.objectives import Objective
 from radmod_jax.training.stage import Schedule, Stage
 from radmod_jax.waveforms.augmentations import Augmentation, augment
+from radmod_jax.xla.barriers import stored
 
 _MOST_CACHED_FEATURES = 2**28
 

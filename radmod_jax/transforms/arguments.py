@@ -10,7 +10,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from radmod_jax.errors import require
-from radmod_jax.waveforms.signals import traced
+from radmod_jax.xla.tracing import flattened, traced
 
 MAX_SIZE = 2048
 MAX_SAMPLES = 2**24  # float32 counts samples exactly up to here
@@ -63,13 +63,6 @@ def as_array(values: ArrayLike, dtype: type) -> Any:
     if isinstance(values, np.ndarray):
         return np.array(values, dtype)
     return values if isinstance(values, Array) and values.dtype == dtype else jnp.asarray(values, dtype)
-
-
-def flattened(iq: Array, *others: Any) -> tuple[Any, ...]:
-    """`iq` as `[signals, samples]`, and each array in `others` as `[signals]`."""
-    xp = iq.__array_namespace__()
-    others = jax.tree.map(lambda values: xp.broadcast_to(values, iq.shape[:-1]).reshape(-1), others)
-    return iq.reshape(-1, iq.shape[-1]), *others
 
 
 def over_leading_axes(function: Callable[..., Array]) -> Callable[..., Array]:

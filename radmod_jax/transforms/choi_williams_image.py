@@ -9,15 +9,15 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from radmod_jax.chunking import in_chunks
+from radmod_jax.dsp.arithmetic import constant_phasor, cosine, product
 from radmod_jax.errors import require
-from radmod_jax.fusion import stored, stored_on_cpu
 from radmod_jax.transforms.arguments import check_size, checked, over_leading_axes, per_signal
-from radmod_jax.transforms.arithmetic import constant_phasor, fast_cosine, product
-from radmod_jax.transforms.cores import cores_for, on_cores
 from radmod_jax.transforms.lag_folding import folds
 from radmod_jax.transforms.lag_products import Means, folded_products, longest_stretch, smoothed_products
-from radmod_jax.waveforms.signals import traced
+from radmod_jax.xla.barriers import stored, stored_on_cpu
+from radmod_jax.xla.chunking import in_chunks
+from radmod_jax.xla.cores import cores_for, on_cores
+from radmod_jax.xla.tracing import traced
 
 MAX_LAGS = 1024
 SIGMA_RANGE = (1e-3, 1e3)
@@ -151,7 +151,7 @@ def _over_own_bands(means: Means, low: Array, high: Array, columns: int) -> Arra
     gains = _lag_gains(lag) * jnp.sinc(lag * width)
     coarse, fine, gains = stored((coarse, centres - coarse, gains))
     cycles = coarse * lag - np.repeat(np.array([0, 0.25], np.float32), len(means.lags))
-    waves = gains * fast_cosine(cycles - jnp.round(cycles) + fine * lag)
+    waves = gains * cosine(cycles - jnp.round(cycles) + fine * lag)
     by_signal = stored(jnp.concatenate([means.real, means.imag]).swapaxes(0, 1))
     return product("bfm,bmt->bft", waves, by_signal)
 

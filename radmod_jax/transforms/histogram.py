@@ -5,8 +5,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from radmod_jax.dsp.arithmetic import unit_power, within
 from radmod_jax.transforms.arguments import check_size, checked, over_leading_axes
-from radmod_jax.waveforms.signals import unit_power, within
 
 RMS_SPAN = 3.0  # both axes run over plus and minus this many times the signal's RMS
 

@@ -8,12 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from radmod_jax.chunking import values_in_hand
-from radmod_jax.fusion import stored_on_cpu
-from radmod_jax.transforms.arithmetic import product
+from radmod_jax.dsp.arithmetic import product, within
 from radmod_jax.transforms.lag_folding import Fold
 from radmod_jax.transforms.lag_smoothing import TERMS, Level, levels
-from radmod_jax.waveforms.signals import within
+from radmod_jax.xla.barriers import stored_on_cpu
+from radmod_jax.xla.chunking import values_in_hand
 
 
 class Means(NamedTuple):

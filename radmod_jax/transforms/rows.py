@@ -11,11 +11,10 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from radmod_jax.chunking import in_chunks, values_in_hand
-from radmod_jax.fusion import stored_on_cpu
+from radmod_jax.dsp.arithmetic import fast_angle, power, product
 from radmod_jax.transforms.arguments import check_size, checked, over_leading_axes
-from radmod_jax.transforms.arithmetic import fast_angle, product
-from radmod_jax.waveforms.signals import power
+from radmod_jax.xla.barriers import stored_on_cpu
+from radmod_jax.xla.chunking import in_chunks, values_in_hand
 
 Count = TypeVar("Count", int, Array)
 

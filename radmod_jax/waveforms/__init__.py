@@ -5,13 +5,14 @@ from typing import Any
 
 from jax import Array
 
+from radmod_jax.checks import Range
 from radmod_jax.parts import Part, Table, build, construct
 from radmod_jax.waveforms.channel import ClockOffset, Compression, DopplerDrift, Multipath, PhaseNoise
 from radmod_jax.waveforms.general import GENERAL_CLASSES, GeneralSet
 from radmod_jax.waveforms.multicarrier import OFDM_CLASSES, OFDMSig
 from radmod_jax.waveforms.pulses import RADAR_CLASSES, RadarSet
 from radmod_jax.waveforms.receiver import DCOffset, IQImbalance, Quantisation
-from radmod_jax.waveforms.signals import Impairment, Range, Signals, SignalSet, draw, generate
+from radmod_jax.waveforms.signals import Impairment, Signals, SignalSet, draw, generate
 from radmod_jax.waveforms.single_carrier import COMMS_CLASSES, Sig1024, Sig1024_2
 
 __all__ = [

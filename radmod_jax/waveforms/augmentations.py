@@ -7,18 +7,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from radmod_jax.checks import Range, check_range
+from radmod_jax.dsp.arithmetic import phasor, unit_power
+from radmod_jax.dsp.mixers import carrier_cycles
 from radmod_jax.parts import Table
 from radmod_jax.waveforms.channel import time_scaled
-from radmod_jax.waveforms.signals import (
-    Range,
-    Signals,
-    add_noise,
-    carrier_cycles,
-    check_range,
-    phasor,
-    uniform,
-    unit_power,
-)
+from radmod_jax.waveforms.signals import Signals, add_noise, uniform
 
 
 class Augmentation(Protocol):

@@ -7,18 +7,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from radmod_jax.fusion import stored_on_cpu
-from radmod_jax.waveforms.signals import (
-    Range,
-    carrier_cycles,
-    check_number,
-    check_range,
-    complex_normal,
-    phasor,
-    power,
-    sinc,
-    uniform,
-)
+from radmod_jax.checks import Range, check_number, check_range
+from radmod_jax.dsp.arithmetic import phasor, power, sinc
+from radmod_jax.dsp.mixers import carrier_cycles
+from radmod_jax.waveforms.signals import complex_normal, uniform
+from radmod_jax.xla.barriers import stored_on_cpu
 
 MAX_ECHOES = 64
 MAX_DELAY = 2**20

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from radmod_jax.fusion import stored_on_cpu
-from radmod_jax.waveforms.signals import sinc
+from radmod_jax.dsp.arithmetic import sinc
+from radmod_jax.xla.barriers import stored_on_cpu
 
 
 def raised_cosine(t: Array, rolloff: Array | float) -> Array:

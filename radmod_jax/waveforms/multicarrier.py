@@ -8,18 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from radmod_jax.checks import Range, check_classes, check_number, check_range
+from radmod_jax.dsp.arithmetic import phasor, unit_power
+from radmod_jax.dsp.mixers import carrier_cycles
 from radmod_jax.waveforms.constellations import draw_symbols
-from radmod_jax.waveforms.signals import (
-    MAX_FRAME,
-    Range,
-    between,
-    carrier_cycles,
-    check_classes,
-    check_number,
-    check_range,
-    phasor,
-    unit_power,
-)
+from radmod_jax.waveforms.signals import MAX_FRAME, between
 
 LAYOUTS = {
     f"OFDM{subcarriers}-{alphabet}": (subcarriers, alphabet)

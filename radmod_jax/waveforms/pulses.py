@@ -8,19 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from radmod_jax.checks import Range, check_classes, check_counts, check_number, check_range
+from radmod_jax.dsp.arithmetic import phasor, within
 from radmod_jax.errors import require
-from radmod_jax.fusion import stored_on_cpu
 from radmod_jax.waveforms.radar_codes import BARKER_CODES, CODES, Pulse
-from radmod_jax.waveforms.signals import (
-    Range,
-    between,
-    check_classes,
-    check_counts,
-    check_number,
-    check_range,
-    phasor,
-    within,
-)
+from radmod_jax.waveforms.signals import between
+from radmod_jax.xla.barriers import stored_on_cpu
 
 RADAR_CLASSES = tuple(CODES)
 MAX_SAMPLES = 2**16

@@ -7,7 +7,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from radmod_jax.waveforms.signals import Range, check_range, phasor, power, uniform
+from radmod_jax.checks import Range, check_range
+from radmod_jax.dsp.arithmetic import phasor, power
+from radmod_jax.waveforms.signals import uniform
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What all signal sets share: the batch type, unit power, noise, and drawing a batch."""
+"""What all signal sets share: the batch type, noise, and drawing a batch."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -10,13 +10,13 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike, DTypeLike
 
-from radmod_jax.chunking import in_chunks
+from radmod_jax.checks import Range
+from radmod_jax.dsp.arithmetic import phasor, unit_power, within
 from radmod_jax.errors import require
-from radmod_jax.fusion import stored_on_cpu
-from radmod_jax.parts import check_choice
 from radmod_jax.waveforms.random_bits import uniform_pairs
-
-Range = tuple[float, float]
+from radmod_jax.xla.barriers import stored_on_cpu
+from radmod_jax.xla.chunking import in_chunks
+from radmod_jax.xla.tracing import traced
 
 MAX_FRAME = 2**22  # samples in a communications frame
 
@@ -30,12 +30,8 @@ class Signals(NamedTuple):
     snr_db: Array  # float32[batch], NaN where unknown
 
 
-class SignalSet(Protocol):
-    """A family of signals: a frozen dataclass whose fields are its ranges.
-
-    It may set any of three flags: `pulsed` if each signal is a pulse that fills its length, `scanned` if
-    they are like the scanner's cut-outs, and `noisy` if it adds noise itself.
-    """
+class Labelled(Protocol):
+    """The classes and lengths of a signal set, or of any other labelled signals."""
 
     @property
     def classes(self) -> tuple[str, ...]: ...
@@ -47,6 +43,14 @@ class SignalSet(Protocol):
     @property
     def lengths(self) -> tuple[int, int]:
         """The shortest and the longest signal."""
+
+
+class SignalSet(Labelled, Protocol):
+    """A family of signals: a frozen dataclass whose fields are its ranges.
+
+    It may set any of three flags: `pulsed` if each signal is a pulse that fills its length, `cut_out` if
+    they are like the detector's cut-outs, and `noisy` if it adds noise itself.
+    """
 
     def synthesise(self, key: Array, label: Array) -> tuple[Array, ...]:
         """One noise-free `complex64[samples]` of unit power, zero past its length, and that length.
@@ -65,31 +69,6 @@ class Impairment(Protocol):
     def __call__(self, key: Array, iq: Array, length: Array) -> Array: ...
 
 
-def check_number(name: str, value: float, lowest: float, highest: float) -> None:
-    require(lowest <= value <= highest, f"{name} = {value} must be from {lowest} to {highest}")
-
-
-def check_range(name: str, bounds: Range, lowest: float, highest: float) -> None:
-    """Refuses `bounds` unless they are a pair that ascends within `[lowest, highest]`."""
-    require(
-        isinstance(bounds, tuple) and len(bounds) == 2 and lowest <= bounds[0] <= bounds[1] <= highest,
-        f"{name} = {bounds} must be a tuple (low, high) within [{lowest}, {highest}]",
-    )
-
-
-def check_counts(name: str, counts: Sequence[int], highest: int) -> None:
-    require(
-        counts and 1 <= min(counts) <= max(counts) <= highest, f"{name} must list values from 1 to {highest}"
-    )
-
-
-def check_classes(classes: Sequence[str], known: Sequence[str], what: str) -> None:
-    """Refuses `classes` unless they are some of `known`, each once."""
-    for name in classes:
-        check_choice(name, known, what)
-    require(0 < len(classes) == len(set(classes)), "classes must name each class once")
-
-
 def between(bounds: Range, fraction: Array) -> Array:
     """The point `fraction` of the way from `low` to `high`."""
     return bounds[0] + fraction * (bounds[1] - bounds[0])
@@ -98,49 +77,6 @@ def between(bounds: Range, fraction: Array) -> Array:
 def uniform(key: Array, bounds: Range) -> Array:
     """One draw from `[low, high)`."""
     return jax.random.uniform(key, minval=bounds[0], maxval=bounds[1])
-
-
-def phasor(cycles: Array) -> Array:
-    """`exp(j 2π cycles)`, with whole cycles removed first."""
-    # Taylor series within a quarter cycle: exact to float32, and vectorised where a CPU's sine is not.
-    halves = jnp.round(2 * cycles)
-    sign = 1 - 2 * (halves - 2 * jnp.floor(halves / 2))
-    angle = 2 * jnp.pi * (cycles - halves / 2)
-    cosine = sine = jnp.ones_like(angle)
-    for order in range(12, 0, -2):
-        cosine = 1 - cosine * angle**2 * (1 / (order * (order - 1)))
-        sine = 1 - sine * angle**2 * (1 / (order * (order + 1)))
-    return jax.lax.complex(sign * cosine, sign * sine * angle)
-
-
-def sinc(x: Array) -> Array:
-    """`jnp.sinc`, on the faster sine."""
-    x = jnp.maximum(jnp.abs(x), 1e-6)
-    return phasor(x / 2).imag / (jnp.pi * x)
-
-
-def carrier_cycles(frequency: Array, samples: int) -> Array:
-    """`frequency · k` less its whole cycles, for `k = 0..samples-1`, as exact at the end as at the start."""
-    # A float32 product is a tenth of a radian off by k = 2²⁰; a 31-bit phase accumulator wraps exactly.
-    step = jnp.round((frequency - jnp.round(frequency)) * 2.0**31).astype(jnp.int32)
-    return (2 * step * jnp.arange(samples, dtype=jnp.int32)).astype(jnp.float32) * 2.0**-32
-
-
-def within(samples: int, lengths: Array) -> Array:
-    """`bool[..., samples]`: true on each signal's own extent."""
-    return jnp.arange(samples) < lengths[..., None]
-
-
-def power(iq: Array) -> Array:
-    """`|iq|²`, whose gradient is finite at zero."""
-    return iq.real**2 + iq.imag**2
-
-
-def unit_power(iq: Array, lengths: Array) -> Array:
-    """Scales each signal to unit mean power over its extent, and zeroes the rest."""
-    iq = jnp.where(within(iq.shape[-1], lengths), iq, 0)
-    mean_power = power(iq).sum(-1, keepdims=True) / lengths[..., None]
-    return iq * jax.lax.rsqrt(jnp.maximum(mean_power, jnp.finfo(jnp.float32).tiny))
 
 
 def complex_normal(key: Array, count: int, variance: Array | float = 1.0) -> Array:
@@ -216,10 +152,6 @@ def draw(
         _for_each(snr_db, jnp.float32, count, "snr_db", "one SNR, a tuple (low, high)"),
         tuple(impairments),
     )
-
-
-def traced(*values: object) -> bool:
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(values))
 
 
 def _for_each(values: ArrayLike, dtype: DTypeLike, count: int, name: str, shared: str) -> Array:

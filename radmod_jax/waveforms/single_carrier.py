@@ -7,21 +7,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from radmod_jax.checks import Range, check_classes, check_counts, check_number, check_range
+from radmod_jax.dsp.arithmetic import phasor, unit_power
+from radmod_jax.dsp.mixers import carrier_cycles
 from radmod_jax.waveforms.constellations import TONES, draw_symbols
 from radmod_jax.waveforms.fsk import fsk_cycles
 from radmod_jax.waveforms.linear import shape_pulses
-from radmod_jax.waveforms.signals import (
-    MAX_FRAME,
-    Range,
-    between,
-    carrier_cycles,
-    check_classes,
-    check_counts,
-    check_number,
-    check_range,
-    phasor,
-    unit_power,
-)
+from radmod_jax.waveforms.signals import MAX_FRAME, between
 
 COMMS_CLASSES = (
     *("BPSK", "QPSK", "8PSK", "OQPSK", "2FSK", "4FSK", "8FSK"),

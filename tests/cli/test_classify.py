@@ -1,7 +1,6 @@
 import json
 import os
 import threading
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +9,9 @@ import sigmf
 import radmod_jax as rm
 from benchmarks.scenes import add, chirp, fsk, noise, psk
 from radmod_jax.data import open_labelled
-from radmod_jax.data.cutouts import cut_out_all, marks_signals
+from radmod_jax.data.captures import marks_signals
+from radmod_jax.inference.architecture import Architecture
+from radmod_jax.inference.contract.examples import examples_of
 from radmod_jax.io.pipe import Pipe
 
 RATE, CENTRE, OFFSET = 1e6, 433e6, 1000
@@ -67,7 +68,9 @@ def model(tiny_run, tmp_path_factory):
     classifier, folder = rm.load(tiny_run), tmp_path_factory.mktemp("scanned") / "model"
     classes = tuple(f"<b>{name}" for name in classifier.classes)
     transform = {**classifier.architecture.transform, "band": (-0.5, 0.5)}
-    architecture = replace(classifier.architecture, classes=classes, transform=transform, scanned=True)
+    architecture = Architecture.of(
+        classes, transform, classifier.architecture.encoder, 128, (96, 128), "cut-outs"
+    )
     rm.Classifier(architecture, classifier.variables).save(folder)
     return folder
 
@@ -176,14 +179,14 @@ def test_a_slow_pipe_hands_over_a_block_before_it_ends():
 def test_only_marked_signals_are_cut_out(capture, tmp_path):
     marked = open_labelled(capture)
     assert marks_signals(marked)
-    assert cut_out_all(marked, window=1024).lengths == (1024, 1024)
+    assert examples_of(marked, window=1024).lengths == (1024, 1024)
     (tmp_path / "whole.csv").write_text(f"file,label\n{capture.name},a\n")
     assert not marks_signals(open_labelled(tmp_path / "whole.csv"))
 
 
 def test_other_models_get_the_samples_as_they_are(cli, tiny_run, tmp_path):
     classifier, rng = rm.load(tiny_run), np.random.default_rng(0)
-    length = classifier.architecture.samples
+    length = classifier.contract.samples
     pulses = np.stack(
         [chirp(length, width) * np.exp(0.4j * np.pi * np.arange(length)) for width in (0.1, 0.2)]
     )
@@ -198,7 +201,8 @@ def test_other_models_get_the_samples_as_they_are(cli, tiny_run, tmp_path):
     assert [each["start"] for each in found] == [0, 0, 200, 700 + length]
     assert [each["confidence"] for each in found] == pytest.approx([*expected.confidence] * 2, abs=1e-3)
 
-    of_frames = replace(classifier.architecture, pulsed=False, shortest=length)
+    parts = classifier.architecture.transform, classifier.architecture.encoder
+    of_frames = Architecture.of(classifier.classes, *parts, length, seen=(length, length))
     classifier = rm.Classifier(of_frames, classifier.variables)
     (framed,) = rm.scan(pulses.ravel(), classifier)
     assert framed.confidence == pytest.approx(expected.probabilities.mean(0).max(), abs=1e-3)

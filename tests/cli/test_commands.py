@@ -7,7 +7,7 @@ import pytest
 from matplotlib.image import imread
 
 import radmod_jax as rm
-from radmod_jax.evaluation.transform_figure import draw_transform
+from radmod_jax.report.transform_figure import draw_transform
 
 TINY_SET = (
     "--config.data.signals.classes=('P4','LFM')",

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.usefixtures("no_network")
 
 
 def assert_same(source, expected):
-    for name in ("classes", "size", "samples", "pulsed", "scanned"):
+    for name in ("classes", "size", "samples", "intake"):
         assert getattr(source, name) == getattr(expected, name)
     order = np.random.default_rng(0).permutation(source.size)
     for field, expected_field in zip(source.fetch(order), expected.fetch(order), strict=True):
@@ -130,15 +130,15 @@ def test_a_set_that_lost_a_file_is_refused(tmp_path, ramps):
 
 @each_target
 def test_pulses_stay_pulses_until_they_are_cut(tmp_path, ramps, name, format):
-    data.write(replace(ramps, pulsed=True), tmp_path / name, format)
+    data.write(replace(ramps, intake="pulses"), tmp_path / name, format)
     source = data.open_labelled(tmp_path / name)
-    assert (source.pulsed, source.scanned) == (True, False)
-    assert WithNoise(source.subset([0, 1]).windows(20), (0.0,)).pulsed
-    assert not source.windows(16).pulsed
+    assert source.intake == "pulses"
+    assert WithNoise(source.subset([0, 1]).windows(20), (0.0,)).intake == "pulses"
+    assert source.windows(16).intake == "frames"
 
 
 def test_a_radar_set_is_pulsed_even_if_its_stamp_does_not_say(tmp_path, ramps):
     radar = data.SyntheticSource(waveforms.RadarSet(), (0.0,), 1)
     data.write(ramps, tmp_path / "a.npz", made={"source": generated.describe(radar)})
-    assert radar.pulsed
-    assert data.open_labelled(tmp_path / "a.npz").pulsed
+    assert radar.intake == "pulses"
+    assert data.open_labelled(tmp_path / "a.npz").intake == "pulses"

@@ -5,8 +5,9 @@ import sigmf
 from numpy.testing import assert_array_equal
 
 from radmod_jax.data import open_labelled
-from radmod_jax.data.cutouts import marked_boxes, marks_signals
+from radmod_jax.data.captures import marked_ranges, marks_signals
 from radmod_jax.errors import RadmodError
+from radmod_jax.inference.contract.segments import strongest_in
 
 
 def save_sigmf(stem, iq, *annotations):
@@ -73,7 +74,7 @@ def test_each_annotation_keeps_its_band_beside_its_twin_and_in_windows(tmp_path,
     assert marks_signals(source)
     assert_array_equal(source.groups, [0, 0])
     for each, expected in [(source, [-0.2, 0.3]), (source.windows(4096), [-0.2, -0.2, 0.3, 0.3])]:
-        assert [(box.low + box.high) / 2 for _, box in marked_boxes(each)] == pytest.approx(
+        assert [strongest_in(*marked[:2]).centre for marked in marked_ranges(each)] == pytest.approx(
             expected, abs=0.01
         )
     (tmp_path / "again.csv").write_text("file,label\na,carrier\n")

@@ -16,14 +16,15 @@ from radmod_jax.export import onnx_model, stablehlo
 from radmod_jax.export.check import probe_signals
 from radmod_jax.export.subject import Subject
 from radmod_jax.export.to_onnx.operators import OPERATORS
+from radmod_jax.inference.architecture import Architecture
 from radmod_jax.models.base import Transform
-from radmod_jax.models.network import Architecture, variable_shapes
+from radmod_jax.models.network import variable_shapes
 
 SMALL = {"name": "small_convnet", "channels": (4,), "strides": (2,), "width": 8}
 
 
 def untrained(transform, encoder=SMALL, parts=None):
-    architecture = Architecture(("a", 'b "é"', "c"), transform, encoder, 128)
+    architecture = Architecture.of(("a", 'b "é"', "c"), transform, encoder, 128)
     rng = np.random.default_rng(0)
 
     def draw(path, like):

@@ -1,12 +1,10 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
-from scipy import signal
 
 from radmod_jax.errors import RadmodError
-from radmod_jax.inference.naming import MOST_WINDOWS, decide, name_signals, windows_of
-from radmod_jax.inference.symbol_rate import symbol_rate
+from radmod_jax.inference.architecture import Architecture
+from radmod_jax.inference.decision import decide
+from radmod_jax.inference.naming import name_signals
 
 CLASSES = ("16QAM", "64QAM", "FM", "noise", "unknown")
 
@@ -15,15 +13,15 @@ class Scripted:
     """A classifier whose probabilities are set by the phase of each window's first sample."""
 
     classes = CLASSES
-    lengths = (32, 2**20)
-    architecture = SimpleNamespace(samples=4096, pulsed=False)
-    network = SimpleNamespace(transform=SimpleNamespace(abridges=True))
+    architecture = Architecture.of(CLASSES, {"name": "cutout_views"}, {}, 4096, intake="cut-outs")
+    contract = architecture.input
 
     def __init__(self, *script):
         self.logits = np.log(np.array(script) + 1e-9)
 
     def outputs(self, rows, lengths):
-        return None, self.logits[[round(np.angle(row[0])) for row in rows]]
+        logits = self.logits[[round(np.angle(row[0])) for row in rows]]
+        return logits, logits
 
 
 def piece(line, samples=4096):
@@ -41,7 +39,7 @@ def piece(line, samples=4096):
     ],
 )
 def test_it_says_as_much_as_is_certain(probabilities, label, confidence):
-    naming = decide(dict(zip(CLASSES, probabilities, strict=True)))
+    naming = decide(dict(zip(CLASSES, probabilities, strict=True)), [], Scripted.contract)
     assert (naming.label, naming.confidence) == (label, pytest.approx(confidence))
     assert label not in dict(naming.runners_up)
 
@@ -85,28 +83,7 @@ def test_a_polyphase_code_that_outlasts_the_window_is_named_by_its_family():
 
 def test_windows_span_a_long_signal_and_a_long_chirp_is_one():
     ramp = np.arange(1, 10**6 + 1).astype(np.complex64)
-    windows = windows_of(Scripted(), [ramp])
-    assert (len(windows), windows[0][0], windows[-1][-1]) == (MOST_WINDOWS, 1, 10**6)
+    windows = Scripted.contract.windows([ramp])
+    assert (len(windows), windows[0][0], windows[-1][-1]) == (16, 1, 10**6)
     chirp = np.exp(1j * np.pi * 0.3 / 30_000 * np.arange(30_000) ** 2)
-    assert [len(window) for window in windows_of(Scripted(), [chirp])] == [4096]
-
-
-@pytest.mark.parametrize("label", ["QPSK", "OQPSK", "2FSK", "OOK"])
-@pytest.mark.parametrize("period", [6, 14])
-def test_symbol_rate(label, period):
-    rng = np.random.default_rng(period)
-    i, q = rng.choice([-1.0, 1.0], (2, 800))
-    shaped = [signal.resample_poly(part, period, 1, window=("kaiser", 12)) for part in (i, q)]
-    iq = {
-        "QPSK": shaped[0] + 1j * shaped[1],
-        "OQPSK": shaped[0] + 1j * np.roll(shaped[1], period // 2),
-        "2FSK": np.exp(1j * np.pi * 0.8 / period * np.cumsum(np.repeat(i, period))),
-        "OOK": np.repeat(1 + i, period),
-    }[label]
-    iq = iq * np.exp(0.2j * np.arange(len(iq))) + rng.normal(0, 0.1, (len(iq), 2)) @ [1, 1j]
-    assert symbol_rate(iq, label) == pytest.approx(1 / period, rel=2e-3)
-
-
-@pytest.mark.parametrize("label", ["QPSK", "OQPSK", "2FSK", "FM"])
-def test_noise_has_no_symbol_rate(label):
-    assert symbol_rate(np.random.default_rng(0).normal(size=(8000, 2)) @ [1, 1j], label) is None
+    assert [len(window) for window in Scripted.contract.windows([chirp])] == [4096]

@@ -1,9 +1,7 @@
 import jax
 import numpy as np
-import pytest
 
 from radmod_jax.models.framed import FramedChoiWilliams
-from radmod_jax.transforms.framing import occupied_band
 
 
 def chirp(length, carrier, bandwidth, samples):
@@ -12,17 +10,6 @@ def chirp(length, carrier, bandwidth, samples):
         np.exp(2j * np.pi * ((carrier - bandwidth / 2) * k + bandwidth * k**2 / (2 * length))),
         (0, samples - length),
     )
-
-
-@pytest.mark.parametrize(
-    ("carrier", "bandwidth", "noise"), [(0.2, 0.1, 1), (0.49, 0.2, 0.1), (-0.1, 0.05, 0), (0.03, 0.88, 0.01)]
-)
-def test_the_occupied_band_is_found_even_wrapped_or_nearly_full(carrier, bandwidth, noise):
-    hiss = np.random.default_rng(0).normal(size=(2, 1024)) * np.sqrt(noise / 2)
-    spectrum = np.abs(np.fft.fft(chirp(1024, carrier, bandwidth, 1024) + hiss[0] + 1j * hiss[1])) ** 2
-    centre, width = jax.jit(occupied_band)(spectrum)
-    assert abs((centre / 1024 - carrier + 0.5) % 1 - 0.5) < 0.01
-    assert width / 1024 == pytest.approx(bandwidth, rel=0.15)
 
 
 def test_the_image_is_the_same_at_any_length_and_carrier():

@@ -3,12 +3,12 @@ import numpy as np
 import pytest
 from scipy import signal
 
+from radmod_jax.dsp.resampling import cubic
 from radmod_jax.errors import RadmodError
 from radmod_jax.waveforms import GENERAL_CLASSES, GeneralSet, draw
-from radmod_jax.waveforms.general.dice import Dice
+from radmod_jax.waveforms.general.sampler import Sampler
 from radmod_jax.waveforms.general.stream import COSINE, GAUSSIAN, RECTANGLE, ROOT_COSINE, Stream, emit
 from radmod_jax.waveforms.general.window import FINE, WINDOW
-from radmod_jax.waveforms.interpolation import cubic
 
 PER_CLASS = 24
 
@@ -74,7 +74,7 @@ def test_pulse_shapes_match_their_definitions():
 
     @jax.jit
     def shape(pulse, softness):
-        return emit(Dice(jax.random.key(1)), Stream(impulse, float(period), pulse, softness)).envelope
+        return emit(Sampler(jax.random.key(1)), Stream(impulse, float(period), pulse, softness)).envelope
 
     def response(pulse, softness, frequencies):
         wave = np.asarray(shape(pulse, softness))

@@ -4,8 +4,10 @@ import pytest
 from jax.extend.random import threefry_2x32
 from scipy import stats
 
+from radmod_jax.dsp.arithmetic import phasor
+from radmod_jax.dsp.mixers import carrier_cycles
 from radmod_jax.waveforms.random_bits import threefry
-from radmod_jax.waveforms.signals import carrier_cycles, complex_normal, phasor
+from radmod_jax.waveforms.signals import complex_normal
 
 
 def test_threefry_equals_that_of_jax():

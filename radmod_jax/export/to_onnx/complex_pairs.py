@@ -10,9 +10,9 @@ import numpy as np
 from jax import Array, lax
 from jax.extend.core import Primitive
 
+from radmod_jax.dsp.arithmetic import constant_phasor
 from radmod_jax.export.to_onnx.operators import Untranslatable
 from radmod_jax.export.to_onnx.rewrites import whole_power
-from radmod_jax.transforms.arithmetic import constant_phasor
 
 _LONGEST_PLAIN_DFT = 64
 

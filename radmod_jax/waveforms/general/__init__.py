@@ -8,17 +8,17 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from radmod_jax.fusion import stored
+from radmod_jax.checks import Range, check_number, check_range
 from radmod_jax.waveforms.general import analogue, keying
 from radmod_jax.waveforms.general.capture import Scene, capture
-from radmod_jax.waveforms.general.dice import Dice
 from radmod_jax.waveforms.general.ofdm import ofdm
 from radmod_jax.waveforms.general.outliers import outlier
 from radmod_jax.waveforms.general.radar import PULSE_CLASSES, pulse
+from radmod_jax.waveforms.general.sampler import Sampler
 from radmod_jax.waveforms.general.stream import Emission, Stream, choose, emit, is_among
 from radmod_jax.waveforms.general.window import WINDOW
-from radmod_jax.waveforms.signals import Range, check_number, check_range
 from radmod_jax.waveforms.single_carrier import COMMS_CLASSES
+from radmod_jax.xla.barriers import stored
 
 UNKNOWN = "unknown"
 GENERAL_CLASSES = (*COMMS_CLASSES, "OFDM", *PULSE_CLASSES, "OOK", "CW", "AM", "FM", "noise", UNKNOWN)
@@ -32,7 +32,7 @@ _among = partial(is_among, GENERAL_CLASSES)
 class GeneralSet:
     """Cut-outs with their own noise and impairments, so draw them with an `snr_db` of 100."""
 
-    scanned: ClassVar[bool] = True
+    cut_out: ClassVar[bool] = True
     noisy: ClassVar[bool] = True
     classes: ClassVar[tuple[str, ...]] = GENERAL_CLASSES
     samples: ClassVar[int] = WINDOW
@@ -47,67 +47,67 @@ class GeneralSet:
 
     def synthesise(self, key: Array, label: Array) -> tuple[Array, Array, Array]:
         """A cut-out, its length, and its in-band SNR to the nearest 5 dB."""
-        dice_key, capture_key = jax.random.split(key)
-        dice = Dice(dice_key)
+        sampler_key, capture_key = jax.random.split(key)
+        rng = Sampler(sampler_key)
         dispersed = _among(label, "OFDM")
-        unusual = dice.sometimes(0.3, dice.log_uniform(0.05, 0.18), dice.uniform(0.42, 0.95))
-        band = dice.sometimes(jnp.where(dispersed, 0.45, 0.25), unusual, dice.uniform(0.17, 0.44))
+        unusual = rng.mixture(0.3, rng.log_uniform(0.05, 0.18), rng.uniform(0.42, 0.95))
+        band = rng.mixture(jnp.where(dispersed, 0.45, 0.25), unusual, rng.uniform(0.17, 0.44))
 
         # Every family is made and one is kept. The barriers stop the compiler from repeating that work.
-        stream = stored(_stream(dice, band, label))
-        odd = _among(label, UNKNOWN) & dice.chance(0.12)
-        sweep, pulse_length = pulse(dice, band, _place(label, PULSE_CLASSES), odd)
+        stream = stored(_stream(rng, band, label))
+        odd = _among(label, UNKNOWN) & rng.bernoulli(0.12)
+        sweep, pulse_length = pulse(rng, band, _place(label, PULSE_CLASSES), odd)
         pulsed = _among(label, *PULSE_CLASSES) | odd
-        emission = choose(pulsed.astype(jnp.int32), emit(dice, stream), Emission(1, sweep))
+        emission = choose(pulsed.astype(jnp.int32), emit(rng, stream), Emission(1, sweep))
 
         shortest = jnp.clip(stream.fewest * stream.period, 32, WINDOW)
-        duration = dice.sometimes(
+        duration = rng.mixture(
             0.45 + 0.3 * _among(label, "CW") + 0.15 * _among(label, "OFDM", "noise"),
-            dice.log_uniform(shortest, WINDOW),
+            rng.log_uniform(shortest, WINDOW),
             WINDOW,
         )
         low, high = self.in_band_snr_db
-        snr_db = low + (high - low) * _leaning_low(dice) + _link_margin_db(dice, label, stream.period * band)
+        snr_db = low + (high - low) * _leaning_low(rng) + _link_margin_db(rng, label, stream.period * band)
         scene = Scene(
             band=band,
             duration=jnp.where(pulsed, pulse_length, duration),
-            snr_db=dice.sometimes(self.noise_free, _NOISE_FREE_DB, snr_db),
+            snr_db=rng.mixture(self.noise_free, _NOISE_FREE_DB, snr_db),
             pulsed=pulsed,
             steady=_among(label, "CW"),
             silent=_among(label, "noise"),
             dispersed=dispersed,
             least_kept=jnp.where(pulsed | _among(label, "AM"), 0.35, 0.08),  # AM keeps both sidebands
         )
-        iq, length = capture(dice, capture_key, *stored((emission, scene)))
+        iq, length = capture(rng, capture_key, *stored((emission, scene)))
         return iq, length, _SNR_STEP_DB * jnp.round(scene.snr_db / _SNR_STEP_DB)
 
 
-def _stream(dice: Dice, band: Array, label: Array) -> Stream:
-    sound = analogue.audio(dice)
+def _stream(rng: Sampler, band: Array, label: Array) -> Stream:
+    sound = analogue.audio(rng)
     streams = {
         ("CW", "noise", *PULSE_CLASSES): Stream(jnp.ones(WINDOW), 4.0, fewest=8),
-        keying.LINEAR_CLASSES: keying.linear(dice, band, _place(label, keying.LINEAR_CLASSES)),
-        _FSK_CLASSES: keying.frequency_keyed(dice, band, 2 << _place(label, _FSK_CLASSES)),
-        ("OOK",): keying.on_off(dice, band),
-        ("OFDM",): ofdm(dice, band),
-        ("AM",): analogue.amplitude_modulated(dice, band, sound),
-        ("FM",): analogue.frequency_modulated(dice, band, sound),
-        (UNKNOWN,): outlier(dice, band),
+        keying.LINEAR_CLASSES: keying.linear(rng, band, _place(label, keying.LINEAR_CLASSES)),
+        _FSK_CLASSES: keying.frequency_keyed(rng, band, 2 << _place(label, _FSK_CLASSES)),
+        ("OOK",): keying.on_off(rng, band),
+        ("OFDM",): ofdm(rng, band),
+        ("AM",): analogue.amplitude_modulated(rng, band, sound),
+        ("FM",): analogue.frequency_modulated(rng, band, sound),
+        (UNKNOWN,): outlier(rng, band),
     }
     family = [[name in names for names in streams].index(True) for name in GENERAL_CLASSES]
     return choose(jnp.asarray(family)[label], *streams.values())
 
 
-def _link_margin_db(dice: Dice, label: Array, spreading: Array) -> Array:
+def _link_margin_db(rng: Sampler, label: Array, spreading: Array) -> Array:
     """Robust signals are received deeper in noise, as is FSK whose band is `spreading` symbol rates wide."""
     gain_db = 2 + 10 * jnp.log10(jnp.maximum(spreading / 1.5, 1))
     robust = _among(label, "BPSK", "OOK", "CW", "AM", *_FSK_CLASSES)
-    return 4 * _among(label, "4PAM", "8PAM") - robust * dice.uniform() * gain_db
+    return 4 * _among(label, "4PAM", "8PAM") - robust * rng.uniform() * gain_db
 
 
-def _leaning_low(dice: Dice) -> Array:
+def _leaning_low(rng: Sampler) -> Array:
     """From 0 to 1, with three quarters of the draws below a half."""
-    return dice.uniform() * dice.sometimes(0.5, 0.5, 1)
+    return rng.uniform() * rng.mixture(0.5, 0.5, 1)
 
 
 def _place(label: Array, names: tuple[str, ...]) -> Array:

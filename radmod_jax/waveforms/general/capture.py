@@ -6,12 +6,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from radmod_jax.dsp.arithmetic import phasor, power, unit_power
 from radmod_jax.waveforms.channel import Compression
-from radmod_jax.waveforms.general.dice import Dice
+from radmod_jax.waveforms.general.sampler import Sampler
 from radmod_jax.waveforms.general.stream import Emission
 from radmod_jax.waveforms.general.window import FINE, FINE_TIME, FREQUENCY, INDEX, WINDOW
 from radmod_jax.waveforms.receiver import IQImbalance, Quantisation
-from radmod_jax.waveforms.signals import phasor, power, unit_power
 
 
 class Scene(NamedTuple):
@@ -27,90 +27,90 @@ class Scene(NamedTuple):
     least_kept: Array  # bandwidths from its centre to the nearest edge that a passband may have
 
 
-def capture(dice: Dice, key: Array, emission: Emission, scene: Scene) -> tuple[Array, Array]:
+def capture(rng: Sampler, key: Array, emission: Emission, scene: Scene) -> tuple[Array, Array]:
     """The cut-out, of unit power, and its length."""
     amplifier_key, mixer_key, converter_key = jax.random.split(key, 3)
-    ideal = dice.chance(0.2)  # as a signal generator or a simulator would give it
-    gate, lead, length = _burst(dice, scene)
+    ideal = rng.bernoulli(0.2)  # as a signal generator or a simulator would give it
+    gate, lead, length = _burst(rng, scene)
     room = jnp.maximum(0.5 - scene.band / 2, 0.01)
-    offset = dice.uniform(-1, 1) * dice.sometimes(0.12, room, jnp.minimum(0.15 * scene.band, room))
+    offset = rng.uniform(-1, 1) * rng.mixture(0.12, room, jnp.minimum(0.15 * scene.band, room))
 
-    frequency = emission.frequency + offset + jnp.where(ideal, 0, _oscillator(dice, scene))
-    sent = emission.envelope * phasor(jnp.cumsum(frequency) / FINE + dice.uniform()) * gate
+    frequency = emission.frequency + offset + jnp.where(ideal, 0, _oscillator(rng, scene))
+    sent = emission.envelope * phasor(jnp.cumsum(frequency) / FINE + rng.uniform()) * gate
     sent *= jax.lax.rsqrt(power(sent).sum() / gate.sum() + 1e-20)
     compressed = Compression(backoff_db=(0.0, 10.0))(amplifier_key, sent, length)
-    sent = jnp.where(~ideal & dice.chance(0.2), compressed, sent)
+    sent = jnp.where(~ideal & rng.bernoulli(0.2), compressed, sent)
     # A transmitter's tuned circuits turn frequency into amplitude.
-    slope = 1 + dice.sometimes(0.2, dice.uniform(-0.6, 0.6)) * jnp.tanh(emission.frequency / scene.band)
-    fades = FINE_TIME / scene.duration * dice.sometimes(0.25 * ~scene.pulsed, dice.log_uniform(1, 6), 1)
-    fading = jnp.exp(dice.sometimes(0.3, dice.log_uniform(0.02, 0.5)) * dice.wave(fades, 2))
+    slope = 1 + rng.mixture(0.2, rng.uniform(-0.6, 0.6)) * jnp.tanh(emission.frequency / scene.band)
+    fades = FINE_TIME / scene.duration * rng.mixture(0.25 * ~scene.pulsed, rng.log_uniform(1, 6), 1)
+    fading = jnp.exp(rng.mixture(0.3, rng.log_uniform(0.02, 0.5)) * rng.wave(fades, 2))
     spectrum = jnp.fft.fft(sent * jnp.where(ideal, 1, fading * jnp.where(scene.pulsed, 1, slope)))
     spectrum = jnp.concatenate([spectrum[: WINDOW // 2], spectrum[-WINDOW // 2 :]]) / FINE
-    spectrum *= phasor(-lead * FREQUENCY) * jnp.where(ideal, 1, _echoes(dice, scene))
-    spectrum *= _band_edge(dice, scene, offset)
+    spectrum *= phasor(-lead * FREQUENCY) * jnp.where(ideal, 1, _echoes(rng, scene))
+    spectrum *= _band_edge(rng, scene, offset)
 
     density = 10 ** (-scene.snr_db / 20) / jnp.sqrt(scene.band)
-    noise = dice.noise * WINDOW**0.5 * density * _noise_colour(dice, scene, offset)
-    passed = _receiver_filter(dice, scene, offset, ideal)
-    iq = jnp.fft.ifft((jnp.where(scene.silent, 0, spectrum) + noise) * passed * _channel_filter(dice, scene))
+    noise = rng.noise * WINDOW**0.5 * density * _noise_colour(rng, scene, offset)
+    passed = _receiver_filter(rng, scene, offset, ideal)
+    iq = jnp.fft.ifft((jnp.where(scene.silent, 0, spectrum) + noise) * passed * _channel_filter(rng, scene))
     iq = unit_power(iq, length)
-    iq = unit_power(iq + jnp.where(ideal, 0, _interference(dice, scene, length)), length)
-    iq = jnp.where(~ideal & dice.chance(0.25), IQImbalance()(mixer_key, iq, length), iq)
+    iq = unit_power(iq + jnp.where(ideal, 0, _interference(rng, scene, length)), length)
+    iq = jnp.where(~ideal & rng.bernoulli(0.25), IQImbalance()(mixer_key, iq, length), iq)
     coarse = Quantisation(bits=(4, 8), headroom_db=(1.0, 14.0))(converter_key, iq, length)
-    return unit_power(jnp.where(~ideal & dice.chance(0.12), coarse, iq), length), length
+    return unit_power(jnp.where(~ideal & rng.bernoulli(0.12), coarse, iq), length), length
 
 
-def _burst(dice: Dice, scene: Scene) -> tuple[Array, Array, Array]:
+def _burst(rng: Sampler, scene: Scene) -> tuple[Array, Array, Array]:
     """When the transmitter is on, the quiet samples before it, and the cut-out's length."""
     duration = scene.duration
     lead, tail = (
-        dice.sometimes(jnp.where(duration < WINDOW, 0.7, 0.1), dice.log_uniform(0.005, 0.35)) * duration
-        + dice.sometimes(0.4, dice.uniform(0, 16))
+        rng.mixture(jnp.where(duration < WINDOW, 0.7, 0.1), rng.log_uniform(0.005, 0.35)) * duration
+        + rng.mixture(0.4, rng.uniform(0, 16))
         for _ in range(2)
     )
     spare = jnp.where(scene.pulsed, jnp.minimum((WINDOW - duration) / (lead + tail + 1), 1), 1)
     lead, tail = lead * spare, tail * spare
     length = jnp.clip(lead + duration + tail, 32, WINDOW)
     end = jnp.minimum(duration, WINDOW - lead)
-    ramp = dice.sometimes(0.4, dice.log_uniform(0.002, 0.06) * duration) + 1 / FINE
+    ramp = rng.mixture(0.4, rng.log_uniform(0.002, 0.06) * duration) + 1 / FINE
     gate = jnp.clip(jnp.minimum(FINE_TIME + 1 / FINE, end - FINE_TIME) / ramp, 0, 1)
 
-    slots = FINE_TIME / duration * dice.log_uniform(1, 5) + dice.uniform()
-    paused = ~scene.pulsed & ~scene.steady & (duration > 1500) & dice.chance(0.12)
-    gate *= ~paused | (slots % 1 > dice.uniform(0.05, 0.7))
+    slots = FINE_TIME / duration * rng.log_uniform(1, 5) + rng.uniform()
+    paused = ~scene.pulsed & ~scene.steady & (duration > 1500) & rng.bernoulli(0.12)
+    gate *= ~paused | (slots % 1 > rng.uniform(0.05, 0.7))
     return gate, lead, length.astype(jnp.int32)
 
 
-def _oscillator(dice: Dice, scene: Scene) -> Array:
+def _oscillator(rng: Sampler, scene: Scene) -> Array:
     """The frequency error at each fine sample: drift, wander, settling, retuning and phase noise."""
     time = FINE_TIME / scene.duration
     # The most that it drifts, in cycles over the whole duration.
     most = jnp.where(scene.pulsed, 0.4, jnp.where(scene.steady, 4, 0.04 * scene.band * scene.duration))
-    slope = dice.sometimes(0.5, dice.log_uniform(jnp.minimum(0.05 / most, 1), 1) * dice.pick((-1, 1)))
+    slope = rng.mixture(0.5, rng.log_uniform(jnp.minimum(0.05 / most, 1), 1) * rng.pick((-1, 1)))
     drift = slope * (time - 0.5)
-    wander = dice.sometimes(0.3, dice.log_uniform(1e-4, 0.2)) * dice.wave(4 * time, 2)
-    settling = dice.sometimes(0.1, dice.uniform(-2, 2)) * jnp.exp(-time * dice.log_uniform(15, 100))
-    linewidth = dice.sometimes(0.5, dice.log_uniform(1e-7, 3e-4)) * scene.band
-    jitter = jnp.repeat(dice.noise.real[::-1], FINE) * jnp.sqrt(linewidth / jnp.pi)
-    retuned = dice.chance(0.1) & ~scene.pulsed & ~scene.steady
-    step = retuned * dice.uniform(-0.08, 0.08) * dice.sometimes(0.5, 0.2, 1) * (time > dice.uniform())
+    wander = rng.mixture(0.3, rng.log_uniform(1e-4, 0.2)) * rng.wave(4 * time, 2)
+    settling = rng.mixture(0.1, rng.uniform(-2, 2)) * jnp.exp(-time * rng.log_uniform(15, 100))
+    linewidth = rng.mixture(0.5, rng.log_uniform(1e-7, 3e-4)) * scene.band
+    jitter = jnp.repeat(rng.noise.real[::-1], FINE) * jnp.sqrt(linewidth / jnp.pi)
+    retuned = rng.bernoulli(0.1) & ~scene.pulsed & ~scene.steady
+    step = retuned * rng.uniform(-0.08, 0.08) * rng.mixture(0.5, 0.2, 1) * (time > rng.uniform())
     slow = ((drift + wander) * most + settling * jnp.minimum(most, 10)) / scene.duration
     return slow + step * scene.band + jitter
 
 
-def _echoes(dice: Dice, scene: Scene) -> Array:
-    strength = dice.log_uniform(0.03, jnp.where(scene.dispersed, 1, 0.35))
-    strength = dice.sometimes(jnp.where(scene.dispersed, 0.7, 0.35), strength)
-    spread = dice.log_uniform(0.3, jnp.where(scene.dispersed, 12, 4)) / scene.band
-    delays, phases = dice.many(3), dice.many(3)
+def _echoes(rng: Sampler, scene: Scene) -> Array:
+    strength = rng.log_uniform(0.03, jnp.where(scene.dispersed, 1, 0.35))
+    strength = rng.mixture(jnp.where(scene.dispersed, 0.7, 0.35), strength)
+    spread = rng.log_uniform(0.3, jnp.where(scene.dispersed, 12, 4)) / scene.band
+    delays, phases = rng.many(3), rng.many(3)
     return 1 + strength * sum(phasor(phases[n] - FREQUENCY * spread * delays[n]) / (n + 1) for n in range(3))
 
 
-def _band_edge(dice: Dice, scene: Scene, offset: Array) -> Array:
+def _band_edge(rng: Sampler, scene: Scene, offset: Array) -> Array:
     """A signal tuned near the edge of a passband loses part of one side."""
-    kept = dice.sometimes(0.2, dice.uniform(scene.least_kept, 0.5), 100) * scene.band
-    beyond = dice.pick((-1, 1)) * (FREQUENCY - offset) - kept
-    return jnp.clip(0.5 - beyond / (scene.band * dice.log_uniform(0.01, 0.15)), 0, 1)
+    kept = rng.mixture(0.2, rng.uniform(scene.least_kept, 0.5), 100) * scene.band
+    beyond = rng.pick((-1, 1)) * (FREQUENCY - offset) - kept
+    return jnp.clip(0.5 - beyond / (scene.band * rng.log_uniform(0.01, 0.15)), 0, 1)
 
 
 def _low_pass(centre: Array | float, width: Array, order: Array) -> Array:
@@ -119,52 +119,48 @@ def _low_pass(centre: Array | float, width: Array, order: Array) -> Array:
     return jax.lax.rsqrt(1 + jnp.exp(jnp.minimum(2 * order * jnp.log(away + 1e-6), 30)))
 
 
-def _noise_colour(dice: Dice, scene: Scene, offset: Array) -> Array:
+def _noise_colour(rng: Sampler, scene: Scene, offset: Array) -> Array:
     """Ripple and tilt, and at times a neighbouring signal."""
-    depth = dice.log_uniform(0.05, jnp.where(scene.silent, 1.5, 0.5))
+    depth = rng.log_uniform(0.05, jnp.where(scene.silent, 1.5, 0.5))
     ripple = jnp.exp(
-        dice.sometimes(0.5, depth) * dice.wave(FREQUENCY * dice.log_uniform(0.5, 5 + 10 * scene.silent))
+        rng.mixture(0.5, depth) * rng.wave(FREQUENCY * rng.log_uniform(0.5, 5 + 10 * scene.silent))
     )
-    width = dice.log_uniform(0.02, 0.2)
-    beside = offset + dice.pick((-1, 1)) * (scene.band * dice.uniform(0.7, 1.4) + width)
-    level = 10 ** ((jnp.minimum(scene.snr_db, 60) - dice.uniform(3, 25)) / 20)
-    present = ~scene.silent & (scene.band < 0.4) & dice.chance(0.08)
-    return ripple + present * level * _low_pass(beside, width, dice.uniform(3, 10))
+    width = rng.log_uniform(0.02, 0.2)
+    beside = offset + rng.pick((-1, 1)) * (scene.band * rng.uniform(0.7, 1.4) + width)
+    level = 10 ** ((jnp.minimum(scene.snr_db, 60) - rng.uniform(3, 25)) / 20)
+    present = ~scene.silent & (scene.band < 0.4) & rng.bernoulli(0.08)
+    return ripple + present * level * _low_pass(beside, width, rng.uniform(3, 10))
 
 
-def _receiver_filter(dice: Dice, scene: Scene, offset: Array, ideal: Array) -> Array:
+def _receiver_filter(rng: Sampler, scene: Scene, offset: Array, ideal: Array) -> Array:
     """A filter that may clip the signal's skirts, and leaves a floor beyond them."""
-    width = scene.band * dice.log_uniform(0.85, 3)
-    order = dice.log_uniform(
+    width = scene.band * rng.log_uniform(0.85, 3)
+    order = rng.log_uniform(
         jnp.where(scene.silent | scene.dispersed, 0.7, 2), jnp.where(scene.silent, 12, 25)
     )
-    order = dice.sometimes(0.25 * (~scene.silent | (width > 0.42)), 80, order)
-    centre = offset + dice.uniform(-0.25, 0.25) * jnp.abs(width - 0.7 * scene.band)
-    delay = dice.sometimes(0.3 * ~ideal, dice.uniform(-0.15, 0.15)) * (2 * (FREQUENCY - centre) / width) ** 3
-    gain = jnp.maximum(_low_pass(centre, width, order), dice.log_uniform(3e-4, 0.3)) * phasor(delay)
-    return dice.sometimes(jnp.where(scene.silent | scene.dispersed, 0.5, 0.35), gain, 1)
+    order = rng.mixture(0.25 * (~scene.silent | (width > 0.42)), 80, order)
+    centre = offset + rng.uniform(-0.25, 0.25) * jnp.abs(width - 0.7 * scene.band)
+    delay = rng.mixture(0.3 * ~ideal, rng.uniform(-0.15, 0.15)) * (2 * (FREQUENCY - centre) / width) ** 3
+    gain = jnp.maximum(_low_pass(centre, width, order), rng.log_uniform(3e-4, 0.3)) * phasor(delay)
+    return rng.mixture(jnp.where(scene.silent | scene.dispersed, 0.5, 0.35), gain, 1)
 
 
-def _channel_filter(dice: Dice, scene: Scene) -> Array:
+def _channel_filter(rng: Sampler, scene: Scene) -> Array:
     """The filter that comes before decimation."""
-    width = jnp.maximum(dice.uniform(0.5, 0.98), 1.25 * scene.band)
-    return dice.sometimes(0.3, _low_pass(0.0, width, dice.log_uniform(5, 40)), 1)
+    width = jnp.maximum(rng.uniform(0.5, 0.98), 1.25 * scene.band)
+    return rng.mixture(0.3, _low_pass(0.0, width, rng.log_uniform(5, 40)), 1)
 
 
-def _interference(dice: Dice, scene: Scene, length: Array) -> Array:
+def _interference(rng: Sampler, scene: Scene, length: Array) -> Array:
     """Spurs, which are also what a DC offset becomes once the signal is centred, and clicks."""
-    faint = jnp.maximum(dice.uniform(0, 3) / jnp.sqrt(length), dice.uniform(0, 0.17))
-    level = jnp.where(
-        scene.silent, dice.sometimes(0.45, faint), dice.sometimes(0.25, dice.log_uniform(0.01, 0.3))
-    )
-    first = phasor(dice.uniform(-0.5, 0.5) * dice.pick((0, 0.2, 1, 1)) * INDEX + dice.uniform())
-    second = phasor(dice.uniform(-0.5, 0.5) * INDEX) * dice.sometimes(0.5, dice.uniform(0.2, 1))
+    faint = jnp.maximum(rng.uniform(0, 3) / jnp.sqrt(length), rng.uniform(0, 0.17))
+    level = jnp.where(scene.silent, rng.mixture(0.45, faint), rng.mixture(0.25, rng.log_uniform(0.01, 0.3)))
+    first = phasor(rng.uniform(-0.5, 0.5) * rng.pick((0, 0.2, 1, 1)) * INDEX + rng.uniform())
+    second = phasor(rng.uniform(-0.5, 0.5) * INDEX) * rng.mixture(0.5, rng.uniform(0.2, 1))
     spur = level * (first + second)
-    clicks = (dice.other_fractions[::-1] < dice.sometimes(0.05, 0.002)) * dice.gaussian * dice.uniform(1, 6)
+    clicks = (rng.other_fractions[::-1] < rng.mixture(0.05, 0.002)) * rng.gaussian * rng.uniform(1, 6)
     # A click that the scanner took for a burst is most of its cut-out.
-    near = jnp.abs(INDEX - length * dice.uniform(0.2, 0.8)) < dice.log_uniform(1, 12)
-    crackle = (
-        near * dice.gaussian * dice.sometimes(0.7 * (scene.silent & (length < 160)), dice.log_uniform(2, 15))
-    )
-    smear = dice.sometimes(0.6, dice.uniform()) * (jnp.roll(crackle, 1) + jnp.roll(crackle, -1))
+    near = jnp.abs(INDEX - length * rng.uniform(0.2, 0.8)) < rng.log_uniform(1, 12)
+    crackle = near * rng.gaussian * rng.mixture(0.7 * (scene.silent & (length < 160)), rng.log_uniform(2, 15))
+    smear = rng.mixture(0.6, rng.uniform()) * (jnp.roll(crackle, 1) + jnp.roll(crackle, -1))
     return spur + clicks + crackle + smear

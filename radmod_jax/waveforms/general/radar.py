@@ -1,11 +1,12 @@
-"""Radar pulses of any time-bandwidth product. One that outlasts the window comes abridged."""
+"""Radar pulses of any time-bandwidth product. One that outlasts the window is compressed in time."""
 
 import jax.numpy as jnp
 from jax import Array
 
-from radmod_jax.waveforms.general.dice import Dice
+from radmod_jax.dsp.time_compression import SNIPPET
+from radmod_jax.waveforms.general.sampler import Sampler
 from radmod_jax.waveforms.general.stream import choose, is_among
-from radmod_jax.waveforms.general.window import FINE, SNIPPET, WINDOW
+from radmod_jax.waveforms.general.window import FINE, WINDOW
 from radmod_jax.waveforms.radar_codes import CODES, baseband_pulse
 
 PULSE_CLASSES = tuple("Barker" if name == "BPSK" else name for name in CODES)
@@ -13,29 +14,29 @@ _LONGEST = 60_000  # samples; with 10,000 chips, this keeps the codes' arithmeti
 _SWEEPS = 2  # LFM and NLFM come first
 
 
-def pulse(dice: Dice, band: Array, kind: Array, odd: Array) -> tuple[Array, Array]:
+def pulse(rng: Sampler, band: Array, kind: Array, odd: Array) -> tuple[Array, Array]:
     """The frequency at each fine sample, and the length, of `PULSE_CLASSES[kind]` or of an `odd` sweep."""
 
     def among(*names: str) -> Array:
         return is_among(PULSE_CLASSES, kind, *names) & ~odd
 
     # The time-bandwidth product, which also sets the count of chips.
-    product = dice.sometimes(0.6, dice.log_uniform(10, 120), dice.log_uniform(100, 10_000))
+    product = rng.mixture(0.6, rng.log_uniform(10, 120), rng.log_uniform(100, 10_000))
     side = jnp.maximum(jnp.sqrt(product).round().astype(jnp.int32), 4)
     side = jnp.where(among("P2"), side // 2 * 2, side)
-    chips = dice.sometimes(0.5, side**2, jnp.maximum(product, 12).astype(jnp.int32))
-    segments = dice.sometimes(0.75, dice.integer(4, 6), dice.integer(3, 16))
-    barker = dice.pick((5, 7, 7, 11, 11, 13, 13, 13))
+    chips = rng.mixture(0.5, side**2, jnp.maximum(product, 12).astype(jnp.int32))
+    segments = rng.mixture(0.75, rng.integer(4, 6), rng.integer(3, 16))
+    barker = rng.pick((5, 7, 7, 11, 11, 13, 13, 13))
     order = jnp.select(
         [among("Barker"), among("P3", "P4"), among("T1", "T2")], [barker, chips, segments], side
     )
-    states = dice.sometimes(0.88, 2, dice.integer(3, 4))
+    states = rng.mixture(0.88, 2, rng.integer(3, 4))
 
     # A two-state code is real, so its spectrum is mirrored; the skirts of any code count as its band.
     sweep = jnp.where(among("T1", "T2"), segments * (segments - 1.0), product)
     cycles = sweep * jnp.where(among("T1", "T3") & (states == 2), 2, 1)
     cycles = jnp.select([among("Barker", "P3", "P4"), among("Frank", "P1", "P2")], [order, side**2], cycles)
-    skirts = dice.log_uniform(0.9, jnp.where(among("Barker"), 12, jnp.where(product < 200, 4, 2)))
+    skirts = rng.log_uniform(0.9, jnp.where(among("Barker"), 12, jnp.where(product < 200, 4, 2)))
     swept = odd | (kind < _SWEEPS)
     length = jnp.clip(cycles / band * jnp.where(swept, 1, skirts), 32, _LONGEST).round()
 
@@ -47,9 +48,9 @@ def pulse(dice: Dice, band: Array, kind: Array, odd: Array) -> tuple[Array, Arra
     centre = jnp.where(among("T1", "T3") & (states > 2), sweep / length / 2, 0)
     coded = FINE * (steps - steps.round()) - centre
 
-    law = _sweep(dice, k[:, :-1].ravel() / fine_length, product, jnp.where(odd, 2, kind % _SWEEPS))
+    law = _sweep(rng, k[:, :-1].ravel() / fine_length, product, jnp.where(odd, 2, kind % _SWEEPS))
     reversible = ~among("P1", "P2")  # each is nearly the other's conjugate
-    direction = jnp.where(reversible & dice.chance(jnp.where(swept, 0.5, 0.25)), -1, 1)
+    direction = jnp.where(reversible & rng.bernoulli(jnp.where(swept, 0.5, 0.25)), -1, 1)
     return direction * jnp.where(swept, law * product / length, coded), jnp.minimum(length, WINDOW)
 
 
@@ -60,16 +61,16 @@ def _kept_samples(fine_length: Array) -> Array:
     return (jnp.arange(count) * hop).round().astype(jnp.int32)[:, None] + jnp.arange(size + 1)
 
 
-def _sweep(dice: Dice, time: Array, product: Array, kind: Array) -> Array:
+def _sweep(rng: Sampler, time: Array, product: Array, kind: Array) -> Array:
     """Frequency from −1/2 to 1/2 against time from 0 to 1: linear, non-linear, or a random curve."""
-    repeats = dice.sometimes(0.3 * (product > 60), dice.log_uniform(1.3, jnp.clip(product / 25, 2, 30)), 1)
-    ramps = time * repeats + jnp.where(repeats > 1, dice.uniform(), 0)
-    shifts = dice.sometimes(0.3 * (repeats > 2), dice.fractions[ramps.astype(jnp.int32)])  # chirp keying
+    repeats = rng.mixture(0.3 * (product > 60), rng.log_uniform(1.3, jnp.clip(product / 25, 2, 30)), 1)
+    ramps = time * repeats + jnp.where(repeats > 1, rng.uniform(), 0)
+    shifts = rng.mixture(0.3 * (repeats > 2), rng.fractions[ramps.astype(jnp.int32)])  # chirp keying
     sawtooth = (ramps + shifts) % 1 - 0.5
-    linear = dice.sometimes(0.25 * (repeats > 1), jnp.abs(ramps % 2 - 1) - 0.5, sawtooth)
+    linear = rng.mixture(0.25 * (repeats > 1), jnp.abs(ramps % 2 - 1) - 0.5, sawtooth)
 
     v = jnp.clip(2 * time - 1, -1, 1)
-    straight = dice.uniform(0.15, 0.65)
-    s_curve = (straight * v + (1 - straight) * v * jnp.abs(v) ** dice.uniform(1.5, 7)) / 2
-    curved = choose(dice.pick((0, 0, 0, 1, 1, 2)), v**2 - dice.uniform(0.25, 0.5), s_curve, time**2 - 0.45)
-    return choose(kind, linear, curved, 0.4 * dice.wave(time * dice.uniform(2.5, 6), 4))
+    straight = rng.uniform(0.15, 0.65)
+    s_curve = (straight * v + (1 - straight) * v * jnp.abs(v) ** rng.uniform(1.5, 7)) / 2
+    curved = choose(rng.pick((0, 0, 0, 1, 1, 2)), v**2 - rng.uniform(0.25, 0.5), s_curve, time**2 - 0.45)
+    return choose(kind, linear, curved, 0.4 * rng.wave(time * rng.uniform(2.5, 6), 4))

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from radmod_jax.waveforms.general.dice import Dice
+from radmod_jax.dsp.resampling import cubic
+from radmod_jax.waveforms.general.sampler import Sampler
 from radmod_jax.waveforms.general.window import FINE, FINE_TIME, WINDOW
-from radmod_jax.waveforms.interpolation import cubic
 
 ROOT_COSINE, COSINE, GAUSSIAN, RECTANGLE = range(4)  # pulse shapes
 _GRID = 4  # points a symbol
@@ -49,8 +49,8 @@ def is_among(names: tuple[str, ...], index: Array, *wanted: str) -> Array:
     return jnp.asarray(np.isin(names, wanted))[index]
 
 
-def emit(dice: Dice, stream: Stream) -> Emission:
-    position = FINE_TIME / stream.period + dice.uniform()
+def emit(rng: Sampler, stream: Stream) -> Emission:
+    position = FINE_TIME / stream.period + rng.uniform()
     smooth = cubic(_shaped(stream), position * _GRID)
     wave = jnp.where(stream.pulse == RECTANGLE, _held(stream, position), smooth)
     keyed = stream.deviation > 0

@@ -5,9 +5,6 @@ import numpy as np
 WINDOW = 4096
 """The samples in a signal, and the symbols drawn for it."""
 
-SNIPPET = 64
-"""The samples that an abridged pulse keeps from each of its parts."""
-
 FINE = 2
 """Signals are made at this multiple of their final rate, so that sharp edges do not alias."""
 

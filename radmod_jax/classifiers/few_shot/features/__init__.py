@@ -1,0 +1,1 @@
+"""Finds, matches and describes a signal that nothing is known about."""

@@ -1,0 +1,96 @@
+"""A signal with its name, as the table, the annotations and the report give it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from radmod_jax.detection.boxes import Box
+
+_SPAN_AND_NAME = ("start", "stop", "label", "confidence", "time", "duration")
+_MEASURES = ("frequency", "offset", "bandwidth", "snr_db", "symbol_rate")
+_FIELDS = (*_SPAN_AND_NAME, *_MEASURES, "pulses", "pulse_width", "repetition_interval", "sample_rate")
+
+
+@dataclass(frozen=True)
+class Detection:
+    """One signal in a recording.
+
+    `start` and `stop` count samples. Other times are in seconds and frequencies in hertz, or in samples and
+    cycles a sample if `sample_rate` is None. What could not be measured is None.
+    """
+
+    box: Box
+    label: str
+    confidence: float
+    runners_up: tuple[tuple[str, float], ...] = ()
+    symbols_per_sample: float | None = None
+    sample_rate: float | None = None
+    centre_frequency: float | None = None  # the receiver's
+
+    @property
+    def start(self) -> int:
+        return self.box.start
+
+    @property
+    def stop(self) -> int:
+        return self.box.stop
+
+    @property
+    def time(self) -> float:
+        return self.start / self._rate
+
+    @property
+    def duration(self) -> float:
+        return self.box.duration / self._rate
+
+    @property
+    def offset(self) -> float | None:
+        """The middle of its band, from the receiver's centre frequency."""
+        return self.box.wrapped_centre * self._rate if self.box.power else None
+
+    @property
+    def frequency(self) -> float | None:
+        """The middle of its band on the air, or `offset` if the receiver's tuning is not known."""
+        tuning = self.centre_frequency if self.sample_rate else None
+        return None if self.offset is None else self.offset + (tuning or 0)
+
+    @property
+    def bandwidth(self) -> float | None:
+        return self.box.width * self._rate if self.box.power else None
+
+    @property
+    def snr_db(self) -> float | None:
+        """Within its own band."""
+        return self.box.snr_db
+
+    @property
+    def symbol_rate(self) -> float | None:
+        return self.symbols_per_sample and self.symbols_per_sample * self._rate
+
+    @property
+    def pulses(self) -> int | None:
+        """How many, if it is a pulse train."""
+        return len(self.box.pulses) or None
+
+    @property
+    def pulse_width(self) -> float | None:
+        return (width := self.box.pulse_width) and width / self._rate
+
+    @property
+    def repetition_interval(self) -> float | None:
+        return (interval := self.box.repetition_interval) and interval / self._rate
+
+    @property
+    def _rate(self) -> float:
+        return self.sample_rate or 1.0
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its fields as plain values, ready for JSON."""
+        return {name: getattr(self, name) for name in _FIELDS} | {"runners_up": dict(self.runners_up)}
+
+    def __repr__(self) -> str:
+        known = {name: value for name in _FIELDS if (value := getattr(self, name)) is not None}
+        cells = (
+            f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value!r}"
+            for name, value in known.items()
+        )
+        return f"Detection({', '.join(cells)})"

@@ -1,0 +1,1 @@
+"""Mixers, resampling, and one estimator each for band, carrier and symbol clock. All are pure functions."""

@@ -1,1 +1,0 @@
-"""Detection on the host, before a signal reaches a network."""

@@ -1,1 +1,0 @@
-"""The front end of the `radar` model: templates of the radar set, and a filter matched to each."""
