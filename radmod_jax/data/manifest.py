@@ -11,7 +11,7 @@ from unicodedata import normalize
 from radmod_jax import io
 from radmod_jax.data.recordings import Opener, Stretch, annotated_bands, checked, source_of
 from radmod_jax.data.stored import StoredSource
-from radmod_jax.errors import RadmodError, require
+from radmod_jax.errors import RadmodError, blaming, require
 from radmod_jax.io import guards, tables
 from radmod_jax.io.formats import SIGMF_DATA, SIGMF_META, sigmf_sibling
 
@@ -33,21 +33,20 @@ def open_manifest(path: Path, opener: Opener) -> StoredSource:
 
     def stretches(numbered: tuple[int, dict[str, str]]) -> Iterator[Stretch]:
         line, row = numbered
-        try:
+        where = f"{path}, line {line}"
+        with blaming(where):
             require(row["file"], "the row has a label but no file; name the file")
             start, stop = _whole_number(row, "start"), _whole_number(row, "stop")
             snr_db = _number(row, "snr_db")
             rate = _number(row, "sample_rate")
             require(rate is None or rate > 0, f"sample_rate = {row['sample_rate']} must be positive")
             found = recordings(_located(path.parent, row["file"]), row["variable"])
-        except RadmodError as error:
-            raise RadmodError(f"{path}, line {line}: {error}") from None
         for recording in found:
             recording.sample_rate = rate or recording.sample_rate
             span = start or 0, len(recording) if stop is None else stop, row["label"]
             band = bands(recording).get(span)
             stretch = Stretch(recording, *span, math.nan if snr_db is None else snr_db, band=band)
-            yield checked(stretch, f"{path}, line {line}")
+            yield checked(stretch, where)
 
     return source_of(str(path), opener.gather(_labelled_rows(path), stretches))
 

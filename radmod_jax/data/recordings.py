@@ -65,18 +65,14 @@ def source_of(name: str, stretches: Iterable[Stretch], classes: Sequence[str] | 
     """The stretches as a source, grouped by recording. The classes are in alphabetical order unless given."""
     groups: dict[io.Recording, int] = {}
     rows: dict[tuple[io.Recording, tuple[float, float] | None], int] = {}
-    found = [
-        (
-            groups.setdefault(recording, len(groups)),
-            rows.setdefault((recording, band), len(rows)),
-            *(start, stop, label, snr_db),
-        )
-        for recording, start, stop, label, snr_db, _, band in stretches
-    ]
+    found = []
+    for recording, start, stop, label, snr_db, _, band in stretches:
+        group, row = groups.setdefault(recording, len(groups)), rows.setdefault((recording, band), len(rows))
+        found.append((group, row, start, stop, label, snr_db))
     require(
         found, f"{name}: holds no labelled signals; give each a class folder, a core:label or a manifest row"
     )
-    group, row, start, stop, names, snr_db = zip(*found, strict=True)
+    group_of, row_of, starts, stops, names, snrs_db = zip(*found, strict=True)
     if classes is None:
         names = tuple(unicodedata.normalize("NFC", label) for label in names)  # macOS splits off accents
         classes = sorted(set(names))
@@ -91,7 +87,7 @@ def source_of(name: str, stretches: Iterable[Stretch], classes: Sequence[str] | 
             yield recordings[row][start : start + length]
 
     labels = [numbers[label] for label in names]
-    index = make_index(labels, np.subtract(stop, start), snr_db, row=row, start=start, group=group)
+    index = make_index(labels, np.subtract(stops, starts), snrs_db, row=row_of, start=starts, group=group_of)
     return StoredSource(name, tuple(classes), index, read, recordings=recordings, bands=bands)
 
 

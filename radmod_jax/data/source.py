@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from radmod_jax.errors import RadmodError
+from radmod_jax.errors import blaming
 from radmod_jax.parts import check_choice
 from radmod_jax.waveforms import Signals
 from radmod_jax.waveforms.signals import Labelled
@@ -60,9 +60,8 @@ def batches(source: Source, batch_size: int = 512) -> Iterator[Signals]:
 def unpadded(source: Source) -> Iterator[tuple[np.ndarray, int, float]]:
     """Each signal of a finite source, with its label and SNR."""
     for batch in batches(source):
-        for row, length, label, snr_db in zip(
-            np.asarray(batch.iq), *(f.tolist() for f in batch[1:]), strict=True
-        ):
+        details = (column.tolist() for column in batch[1:])
+        for row, length, label, snr_db in zip(np.asarray(batch.iq), *details, strict=True):
             yield row[:length], label, snr_db
 
 
@@ -77,31 +76,10 @@ class View:
 
     source: Source
 
-    @property
-    def classes(self) -> tuple[str, ...]:
-        return self.source.classes
-
-    @property
-    def samples(self) -> int:
-        return self.source.samples
-
-    @property
-    def lengths(self) -> tuple[int, int]:
-        return self.source.lengths
-
-    @property
-    def size(self) -> int | None:
-        return self.source.size
-
-    @property
-    def intake(self) -> Intake:
-        return self.source.intake
-
-    def fetch(self, indices: np.ndarray) -> Any:
-        return self.source.fetch(indices)
-
-    def signals(self, fetched: Any) -> Signals:
-        return self.source.signals(fetched)
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("classes", "samples", "lengths", "size", "intake", "fetch", "signals"):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return getattr(self.source, name)
 
 
 @dataclass(frozen=True)
@@ -111,11 +89,9 @@ class Relabelled(View):
     names: tuple[str, ...]
 
     def __post_init__(self) -> None:
-        for name in self.source.classes:
-            try:
+        with blaming("the data has a label that the model lacks"):
+            for name in self.source.classes:
                 check_choice(name, self.names, "class")
-            except RadmodError as error:
-                raise RadmodError(f"the data has a label that the model lacks: {error}") from None
 
     @property
     def classes(self) -> tuple[str, ...]:

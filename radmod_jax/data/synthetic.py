@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from radmod_jax.checks import Range, check_range
+from radmod_jax.checks import Range, check_number, check_range
 from radmod_jax.data.source import Intake, View, intake_from
 from radmod_jax.dsp.arithmetic import unit_power
 from radmod_jax.errors import require
@@ -52,7 +52,7 @@ class SyntheticSource:
     impairments: tuple[Impairment, ...] = ()
 
     def __post_init__(self) -> None:
-        require(0 <= self.seed <= MAX_SEED, f"seed = {self.seed} must be from 0 to {MAX_SEED}")
+        check_number("seed", self.seed, 0, MAX_SEED)
         require(
             self.size is None or 0 < self.size <= MAX_SIZE,
             f"{self.per_class} signals for each class and SNR must make from 1 to {MAX_SIZE} in all",
@@ -76,9 +76,8 @@ class SyntheticSource:
 
     @property
     def intake(self) -> Intake:
-        return intake_from(
-            getattr(self.signal_set, "pulsed", False), getattr(self.signal_set, "cut_out", False)
-        )
+        pulsed, cut_out = (getattr(self.signal_set, flag, False) for flag in ("pulsed", "cut_out"))
+        return intake_from(pulsed, cut_out)
 
     def fetch(self, indices: np.ndarray) -> Recipe:
         turn, label = np.divmod(indices, len(self.classes))
