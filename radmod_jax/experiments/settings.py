@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 
 from radmod_jax import parts
+from radmod_jax.checks import check_number
 from radmod_jax.data.synthetic import MAX_SEED
 from radmod_jax.errors import require
 from radmod_jax.experiments.datasets import Data
@@ -25,7 +26,7 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        require(0 <= self.seed <= MAX_SEED, f"seed = {self.seed} must be from 0 to {MAX_SEED}")
+        check_number("seed", self.seed, 0, MAX_SEED)
 
     def as_json(self) -> dict[str, Any]:
         return msgspec.json.decode(msgspec.json.encode(self))
@@ -72,9 +73,8 @@ def from_config(config: Mapping[str, Any], custom: Table) -> TrainingSettings | 
     fields = {name: value for name, value in config.items() if name != "parts"}
     fields["data"] = parts.construct(Data, fields.get("data", {}), "data").resolved(custom)
     if "fit" in fields:
-        return parts.construct(
-            FitSettings, fields | {"fit": parts.construct(Fit, fields["fit"], "fit")}, "config"
-        )
+        fields["fit"] = parts.construct(Fit, fields["fit"], "fit")
+        return parts.construct(FitSettings, fields, "config")
     stages = fields.get("stages", {})
     require(isinstance(stages, Mapping), "stages must hold each stage by name")
     fields["stages"] = {name: _stage(stage, f"stages.{name}", custom) for name, stage in stages.items()}

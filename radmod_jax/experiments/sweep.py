@@ -1,6 +1,7 @@
 """A grid of runs: rows of methods, columns of one field's values, and seeds."""
 
 import fnmatch
+import itertools
 import math
 import re
 import shutil
@@ -88,13 +89,8 @@ class Sweep:
     @cached_property
     def cells(self) -> list[Cell]:
         """The seed changes slowest, so that a sweep cut short has covered the whole grid first."""
-        layout = self.layout
-        return [
-            Cell(row, value, seed)
-            for seed in range(layout.seeds)
-            for row in layout.rows
-            for value in layout.values
-        ]
+        grid = itertools.product(range(self.layout.seeds), self.layout.rows, self.layout.values)
+        return [Cell(row, value, seed) for seed, row, value in grid]
 
     def __call__(self, only: Sequence[str] = (), worker: tuple[int, int] = (0, 1)) -> tuple[str, list[str]]:
         """Runs the chosen cells that are unfinished. Returns the Markdown table, and why any cell failed."""
@@ -151,9 +147,8 @@ class Sweep:
         )
         for path in shared:
             require(any(_applies(path, other) for other in self._bases.values()), f"no row has config.{path}")
-        overrides = {
-            path: value for path, value in shared.items() if _applies(path, base)
-        } | cell.row.overrides
+        overrides = {path: value for path, value in shared.items() if _applies(path, base)}
+        overrides |= cell.row.overrides
         require(isinstance(overrides.get("seed", 0), int), "seed must be a whole number")
         overrides["seed"] = overrides.get("seed", 0) + cell.seed
         if self.layout.field:

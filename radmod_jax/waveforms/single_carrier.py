@@ -11,7 +11,6 @@ from radmod_jax.checks import Range, check_classes, check_counts, check_number, 
 from radmod_jax.dsp.arithmetic import phasor, unit_power
 from radmod_jax.dsp.mixers import carrier_cycles
 from radmod_jax.waveforms.constellations import TONES, draw_symbols
-from radmod_jax.waveforms.fsk import fsk_cycles
 from radmod_jax.waveforms.linear import shape_pulses
 from radmod_jax.waveforms.signals import MAX_FRAME, between
 
@@ -111,3 +110,19 @@ class Sig1024_2(Sig1024):
     """Sig1024 with half of its frames at 4 samples a symbol."""
 
     samples_per_symbol: tuple[int, ...] = (8, 4)
+
+
+def fsk_cycles(tones: Array, offsets: Array, index: Array) -> Array:
+    """The phase in cycles of continuous-phase FSK with rectangular frequency pulses.
+
+    Args:
+      tones: `float32[blocks + 1]`, odd integers.
+      offsets: `float32[phases]`, in symbols, each within [0, 2).
+      index: the spacing of adjacent tones over the symbol rate.
+
+    Returns:
+      `float32[blocks, phases]`, where `[b, p]` lies `offsets[p]` after the start of `tones[b]`.
+    """
+    this, following = tones[:-1, None], tones[1:, None]
+    before = jnp.cumsum(this, axis=0) - this
+    return index / 2 * (before + this * jnp.minimum(offsets, 1) + following * jnp.maximum(offsets - 1, 0))
