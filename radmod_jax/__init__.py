@@ -9,28 +9,20 @@ from typing import TYPE_CHECKING, Any
 from radmod_jax.errors import RadmodError
 
 if TYPE_CHECKING:
-    from radmod_jax import models, pretrained, transforms, waveforms
-    from radmod_jax.classifiers.few_shot.fitting import fit
-    from radmod_jax.inference import Classifier, load
-    from radmod_jax.inference.scanning import scan
-    from radmod_jax.io import read
-    from radmod_jax.training.objectives import supcon_loss
+    from radmod_jax import models as models
+    from radmod_jax import pretrained as pretrained
+    from radmod_jax import transforms as transforms
+    from radmod_jax import waveforms as waveforms
+    from radmod_jax.classifiers.few_shot.fitting import fit as fit
+    from radmod_jax.inference import Classifier as Classifier
+    from radmod_jax.inference import load as load
+    from radmod_jax.inference.scanning import scan as scan
+    from radmod_jax.io import read as read
+    from radmod_jax.training.objectives import supcon_loss as supcon_loss
 
 __version__ = "0.2.0"
-__all__ = [
-    "Classifier",
-    "RadmodError",
-    "fit",
-    "load",
-    "models",
-    "pretrained",
-    "read",
-    "scan",
-    "supcon_loss",
-    "transforms",
-    "waveforms",
-]
 
+_PACKAGES = ("models", "pretrained", "transforms", "waveforms")
 _HOMES = {
     "Classifier": "inference",
     "fit": "classifiers.few_shot.fitting",
@@ -39,12 +31,13 @@ _HOMES = {
     "scan": "inference.scanning",
     "supcon_loss": "training.objectives",
 }
+__all__ = ["RadmodError", *_HOMES, *_PACKAGES]
 
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
-    if name in __all__:
+    if name in _PACKAGES:
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
