@@ -35,8 +35,9 @@ def construct(factory: Callable[..., T], fields: Mapping[str, Any], where: str) 
     converted = {}
     for field, value in fields.items():
         check_choice(field, parameters, f"field of {where}")
+        wanted = parameters[field].annotation
         try:
-            converted[field] = msgspec.convert(value, parameters[field].annotation)
+            converted[field] = msgspec.convert(value, Any if wanted is inspect.Parameter.empty else wanted)
         except msgspec.ValidationError as error:
             remedy = _remedy(f"{where}.{field}", value, str(error))
             raise RadmodError(f"{where}.{field} = {value!r}: {error}{remedy}") from None
@@ -78,10 +79,5 @@ def resolve(table: Table, part: Mapping[str, Any], where: str) -> Part:
 
 def _parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     flax_own = ("parent", "name")
-    return {
-        field: parameter.replace(
-            annotation=Any if parameter.annotation is parameter.empty else parameter.annotation
-        )
-        for field, parameter in inspect.signature(factory).parameters.items()
-        if field not in flax_own
-    }
+    parameters = inspect.signature(factory).parameters
+    return {field: parameter for field, parameter in parameters.items() if field not in flax_own}

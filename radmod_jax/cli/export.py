@@ -47,10 +47,7 @@ def _load(model: str) -> "Classifier":
 
     classifier = latest_classifier(run)
     reached = classifier.notes["checkpoint"]
-    caveat = (
-        "is not calibrated"
-        if reached["head_trained"]
-        else "has an untrained head, so its labels mean nothing"
-    )
+    trained = reached["head_trained"]
+    caveat = "is not calibrated" if trained else "has an untrained head, so its labels mean nothing"
     complain(f"{model} has not finished: step {reached['step']} of stage {reached['stage']!r} {caveat}")
     return classifier

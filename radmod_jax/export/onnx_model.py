@@ -6,25 +6,25 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime
+from jax import Array
 from onnx import helper
 
 from radmod_jax.errors import RadmodError
 from radmod_jax.export.subject import METADATA_KEY, Subject
-from radmod_jax.export.to_onnx.graph import Graph, Tensor
+from radmod_jax.export.to_onnx.graph import Graph
 from radmod_jax.export.to_onnx.translation import inline, scan
 
 _OPSET, _IR_VERSION = 18, 8
 
 
 def serialise(subject: Subject) -> bytes:
-    def classify(body: Graph, iq: Tensor, length: Tensor) -> list[Tensor]:
-        return [
-            inline(body, lambda iq, length: subject.probabilities(iq[:, 0], iq[:, 1], length), iq, length)
-        ]
+    def of_pairs(iq: Array, length: Array) -> list[Array]:
+        return [subject.probabilities(iq[:, 0], iq[:, 1], length)]
 
     graph = Graph()
     inputs = [graph.input((1, subject.samples, 2), np.float32, "iq"), graph.input((1,), np.int32, "lengths")]
-    model = as_model(graph.finished(scan(graph, classify, [], inputs, 1), ["probabilities"]))
+    outputs = scan(graph, lambda body, *signal: inline(body, of_pairs, *signal), [], inputs, 1)
+    model = as_model(graph.finished(outputs, ["probabilities"]))
     for value in (*model.graph.input, *model.graph.output):
         value.type.tensor_type.shape.dim[0].dim_param = "batch"
     description = subject.description(

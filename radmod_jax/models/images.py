@@ -58,9 +58,8 @@ class ChoiWilliamsImage(SquareImage):
         return self.band
 
     def __call__(self, iq: Array, lengths: Array) -> Array:
-        return standardise(transforms.choi_williams(iq, self.size, self.sigma, self.lags, self.band))[
-            ..., None
-        ]
+        images = transforms.choi_williams(iq, self.size, self.sigma, self.lags, self.band)
+        return standardise(images)[..., None]
 
 
 class RearrangedImage(SquareImage):
@@ -88,10 +87,8 @@ class ConvolutionMapping(SquareImage):
         pool = -(-lengths[:, None, None] // self.size)
         starts = pool * jnp.arange(self.size) + jnp.minimum(jnp.arange(most)[:, None], pool - 1)
         patches = frames_at(sequences, starts.reshape(len(iq), -1), taps)
-        responses = product("bnct,tk->bnck", patches.mT, kernel).reshape(
-            len(iq), most, self.size, 3, self.size
-        )
-        return standardise(responses.max(1) + bias).mT
+        responses = product("bnct,tk->bnck", patches.mT, kernel)
+        return standardise(responses.reshape(len(iq), most, self.size, 3, self.size).max(1) + bias).mT
 
 
 class StftImage(SquareImage):

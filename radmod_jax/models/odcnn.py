@@ -40,15 +40,11 @@ class DynamicConv(nn.Module):
 
     def _patches(self, x: Array) -> Array:
         """`[batch, height, width, 9, channels]`."""
-        height, width = x.shape[1:3]
+        batch, height, width, channels = x.shape
         padded = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
+        strides = (1, self.stride, self.stride, 1)
         taps = [
-            jax.lax.slice(
-                padded,
-                (0, i, j, 0),
-                (len(x), i + height, j + width, x.shape[3]),
-                (1, self.stride, self.stride, 1),
-            )
+            jax.lax.slice(padded, (0, i, j, 0), (batch, i + height, j + width, channels), strides)
             for i in range(3)
             for j in range(3)
         ]

@@ -11,7 +11,7 @@ from radmod_jax.models.layers import BatchNorm, global_average_pool, max_pool, s
 
 class ResNet(Backbone):
     depths: ClassVar[tuple[int, ...]]
-    bottleneck: ClassVar[bool]
+    bottleneck: ClassVar[bool] = False
 
     def features(self, x: Array, train: bool) -> Array:
         x = BatchNorm(name="bn1")(self.conv("conv1", x, 64, 7, 2, rgb=True), train)
@@ -38,12 +38,10 @@ class ResNet(Backbone):
 
 class ResNet18(ResNet):
     depths = (2, 2, 2, 2)
-    bottleneck = False
 
 
 class ResNet34(ResNet):
     depths = (3, 4, 6, 3)
-    bottleneck = False
 
 
 class ResNet50(ResNet):

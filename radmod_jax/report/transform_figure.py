@@ -47,9 +47,8 @@ def draw_transform(
 
 def _band_in_cycles(recording: Recording, band: tuple[float, float] | None) -> tuple[float, float]:
     if band is None:
-        return (0.0 if recording.is_real else -0.5, 0.5)
-    whole = _in_real_units(Axis("", "cycles a sample", -0.5, 0.5), recording)
-    _, unit, lowest, highest = whole
+        return recording.relative_band(None)
+    _, unit, lowest, highest = _in_real_units(Axis("", "cycles a sample", -0.5, 0.5), recording)
     require(
         lowest <= band[0] < band[1] <= highest,
         f"{recording.path}: --band {band[0]:g} {band[1]:g} "

@@ -16,13 +16,12 @@ MAX_SIZE = 2048
 MAX_SAMPLES = 2**24  # float32 counts samples exactly up to here
 
 
-def check_size(*sizes: int, limit: int = MAX_SIZE) -> None:
-    """Refuses an image side that is not a whole number from 1 to `limit`."""
-    for size in sizes:
-        require(
-            isinstance(size, int | np.integer) and 1 <= size <= limit,
-            f"size = {size} must be a whole number from 1 to {limit}",
-        )
+def check_size(size: int, limit: int = MAX_SIZE, name: str = "size") -> None:
+    """Refuses an image side, or another count, that is not a whole number from 1 to `limit`."""
+    require(
+        isinstance(size, int | np.integer) and 1 <= size <= limit,
+        f"{name} = {size} must be a whole number from 1 to {limit}",
+    )
 
 
 def checked(iq: ArrayLike, lengths: ArrayLike | None) -> tuple[Array, Array | None]:

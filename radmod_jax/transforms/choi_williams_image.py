@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from radmod_jax.dsp.arithmetic import constant_phasor, cosine, product
+from radmod_jax.dsp.arithmetic import constant_phasor, phasor, product
 from radmod_jax.errors import require
 from radmod_jax.transforms.arguments import check_size, checked, over_leading_axes, per_signal
 from radmod_jax.transforms.lag_folding import folds
@@ -27,10 +27,7 @@ _CACHE_LINE = 16  # float32 values
 def check_settings(sigma: float, lags: int, band: tuple[Any, Any] = (-0.5, 0.5)) -> None:
     """Refuses settings that `choi_williams` cannot honour. A traced band cannot be checked."""
     require(SIGMA_RANGE[0] <= sigma <= SIGMA_RANGE[1], f"sigma = {sigma} must lie within {SIGMA_RANGE}")
-    require(
-        isinstance(lags, int | np.integer) and 1 <= lags <= MAX_LAGS,
-        f"lags = {lags} must be a whole number from 1 to {MAX_LAGS}",
-    )
+    check_size(lags, MAX_LAGS, "lags")
     require(len(band) == 2, "band must be (low, high), in cycles a sample")
     if not traced(band):
         low, high = (edge if isinstance(edge, float) else np.asarray(edge) for edge in band)
@@ -60,7 +57,8 @@ def choi_williams(
     sides = size if isinstance(size, tuple | list) else (size, size)
     require(len(sides) == 2, f"size = {size} must be a number or (time, frequency)")
     rows, columns = sides
-    check_size(rows, columns)
+    check_size(rows)
+    check_size(columns)
     check_settings(sigma, lags, band)
     signals, lengths = checked(iq, lengths)
     shared, bands = (0.0, 0.0), None
@@ -151,7 +149,7 @@ def _over_own_bands(means: Means, low: Array, high: Array, columns: int) -> Arra
     gains = _lag_gains(lag) * jnp.sinc(lag * width)
     coarse, fine, gains = stored((coarse, centres - coarse, gains))
     cycles = coarse * lag - np.repeat(np.array([0, 0.25], np.float32), len(means.lags))
-    waves = gains * cosine(cycles - jnp.round(cycles) + fine * lag)
+    waves = gains * phasor(cycles - jnp.round(cycles) + fine * lag).real
     by_signal = stored(jnp.concatenate([means.real, means.imag]).swapaxes(0, 1))
     return product("bfm,bmt->bft", waves, by_signal)
 

@@ -29,11 +29,8 @@ def sample_counts(iq: Array, lengths: Array | None, size: int, channels: int) ->
         return jnp.clip(jnp.floor((part + RMS_SPAN) * (size / (2 * RMS_SPAN))), 0, size - 1).astype(int)
 
     def count(pixels: Array, counted: Array) -> Array:
-        return (
-            jnp.zeros((size**2, channels), jnp.float32)
-            .at[pixels]
-            .add(counted[:, None], wrap_negative_indices=False)
-        )
+        empty = jnp.zeros((size**2, channels), jnp.float32)
+        return empty.at[pixels].add(counted[:, None], wrap_negative_indices=False)
 
     counts = jax.vmap(count)(cell(iq.imag) * size + cell(iq.real), counted.astype(jnp.float32))
     return counts.reshape(signals, size, size, channels)

@@ -126,8 +126,7 @@ def time_scaled(iq: Array, excess_speed: Array) -> Array:
     def add_tap(total: Array, tap: Array) -> tuple[Array, None]:
         distance = tap - fraction
         weight = stored_on_cpu(sinc(distance) * phasor(distance / (4 * _SINC_REACH)).real ** 2)
-        return total + weight * padded.at[nearest + tap + 1].get(
-            mode="clip", wrap_negative_indices=False
-        ), None
+        neighbour = padded.at[nearest + tap + 1].get(mode="clip", wrap_negative_indices=False)
+        return total + weight * neighbour, None
 
     return jax.lax.scan(add_tap, jnp.zeros_like(iq), jnp.arange(1 - _SINC_REACH, _SINC_REACH + 1))[0]

@@ -23,11 +23,8 @@ def decide(probabilities: dict[str, float], pieces: Pieces, contract: InputContr
     if naming.label == "OFDM" and not any(map(could_be_ofdm, sounding)):
         return decision.decide(probabilities | {"OFDM": 0.0}, pieces, contract)
     codes = [probabilities[name] for name in FAMILIES["polyphase"] if name in probabilities]
-    if (
-        naming.label in FAMILIES["polyphase"]
-        and len(codes) > 1
-        and max(map(len, sounding)) > contract.samples
-    ):
+    compressed = max(map(len, sounding)) > contract.samples
+    if compressed and naming.label in FAMILIES["polyphase"] and len(codes) > 1:
         # Time compression loses the steps that tell these codes apart.
         runners_up = ((naming.label, naming.confidence), *naming.runners_up)[:RUNNERS_UP]
         return Naming("polyphase", min(sum(codes), 1.0), runners_up)

@@ -35,13 +35,13 @@ def search_families(iq: Array, samples_per_symbol: int, max_carrier: float) -> d
     """Searches one signal of unit power, a whole number of symbols long, for each of `FAMILIES`."""
     samples, lags = len(iq), _LAG_SYMBOLS * samples_per_symbol
     carriers = searched_carriers(samples, max_carrier)
-    templates = {family: template(family, samples_per_symbol, lags) for family in FAMILIES}
     folded = _folded_products(iq, lags, samples_per_symbol)
     derotation = constant_phasor(-np.outer(np.arange(lags), carriers.reshape(-1, _RUN).mean(1)))
     squares = _centred_products(iq, lags)
 
     searches = {}
-    for family, weights in templates.items():
+    for family in FAMILIES:
+        weights = template(family, samples_per_symbol, lags)
         covariance = product("td,df->tf", (weights.covariance * folded).sum(-1), derotation).real
         lines = _lines(squares, weights, len(carriers), samples_per_symbol)
         timings = np.arange(len(covariance)) / len(covariance)

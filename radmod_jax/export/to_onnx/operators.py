@@ -55,9 +55,8 @@ def _broadcast(graph: Graph, x: Value, *, shape: tuple, broadcast_dimensions: tu
 
 def _slice(graph: Graph, x: Value, *, start_indices: tuple, limit_indices: tuple, strides: Any) -> Operand:
     rank = len(x.shape)
-    return (
-        graph.op("Slice", x, start_indices, limit_indices, range(rank), strides or [1] * rank) if rank else x
-    )
+    steps = strides or [1] * rank
+    return graph.op("Slice", x, start_indices, limit_indices, range(rank), steps) if rank else x
 
 
 def _reverse(graph: Graph, x: Value, *, dimensions: tuple) -> str:
@@ -70,11 +69,9 @@ def _pad(graph: Graph, x: Value, fill: Value, *, padding_config: tuple) -> Opera
     shape, before, after = list(x.shape), [], []
     for axis, (low, high, between) in enumerate(padding_config):
         if between:  # as padding after each element, along a new axis
-            padded = graph.op(
-                "Pad", graph.op("Unsqueeze", padded, [axis + 1]), [0, between], fill, [axis + 1]
-            )
+            spaced = graph.op("Unsqueeze", padded, [axis + 1])
             shape[axis] *= between + 1
-            padded = graph.reshape(padded, shape)
+            padded = graph.reshape(graph.op("Pad", spaced, [0, between], fill, [axis + 1]), shape)
         before.append(low)
         after.append(high - between)
     return graph.op("Pad", padded, before + after, fill) if any(before + after) else padded

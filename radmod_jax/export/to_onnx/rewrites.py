@@ -57,9 +57,8 @@ def _pool(combine: Callable[[Array, Array], Array], neutral: float, x: Array, **
     if max(*params["base_dilation"], *params["window_dilation"]) > 1:
         raise Untranslatable("with dilation")
     x = lax.pad(x, jnp.asarray(neutral).astype(x.dtype), [(low, high, 0) for low, high in params["padding"]])
-    for axis, (size, stride) in enumerate(
-        zip(params["window_dimensions"], params["window_strides"], strict=True)
-    ):
+    windows = zip(params["window_dimensions"], params["window_strides"], strict=True)
+    for axis, (size, stride) in enumerate(windows):
         if (size, stride) != (1, 1):
             span = x.shape[axis] - size + 1
             x = reduce(combine, [lax.slice_in_dim(x, tap, tap + span, stride, axis) for tap in range(size)])
@@ -78,10 +77,7 @@ def _running(combine: Callable[[Array, Array], Array], x: Array, *, axis: int, r
 
 def _polynomial(x: Array, *coefficients: Array, **_: Any) -> Array:
     """By Horner's rule. The constant term comes first."""
-    total = jnp.zeros_like(x)
-    for coefficient in reversed(coefficients):
-        total = total * x + coefficient
-    return total
+    return reduce(lambda total, term: total * x + term, reversed(coefficients), jnp.zeros_like(x))
 
 
 REWRITES: dict[str, Callable[..., Any]] = {

@@ -116,11 +116,10 @@ def _apply(graph: Graph, equation: Any, operands: list[Any]) -> list[Any]:
         raise RadmodError(
             f"the model uses JAX's {operation}, which radmod cannot write as ONNX; use --format stablehlo"
         ) from None
+    results = results if primitive.multiple_results else [results]
     return [
         Tensor(result, var.aval.shape, var.aval.dtype) if isinstance(result, str) else result
-        for result, var in zip(
-            results if primitive.multiple_results else [results], equation.outvars, strict=True
-        )
+        for result, var in zip(results, equation.outvars, strict=True)
     ]
 
 
@@ -160,9 +159,8 @@ def _while(graph: Graph, equation: Any, operands: list[Any]) -> list[Any]:
     step = body.finished([continues(body, state), *jax.tree.leaves(state)])
     leaves, structure = jax.tree.flatten(carried)
     names = graph.ops(len(leaves), "Loop", "", continues(graph, carried), *leaves, body=step)
-    return jax.tree.unflatten(
-        structure, [Tensor(name, x.shape, x.dtype) for name, x in zip(names, leaves, strict=True)]
-    )
+    results = [Tensor(name, x.shape, x.dtype) for name, x in zip(names, leaves, strict=True)]
+    return jax.tree.unflatten(structure, results)
 
 
 def _cond(graph: Graph, equation: Any, operands: list[Any]) -> list[Any]:
