@@ -1,10 +1,10 @@
 """TFDS builders of the four synthetic sets. Importing this module registers them.
 
 Example:
-  import tensorflow_datasets as tfds
-  import radmod_jax.data.builders
-
-  train = tfds.data_source("radmod_radar", split="train")
+  >>> import tensorflow_datasets as tfds
+  >>> import radmod_jax.data.builders
+  >>> tfds.builder("radmod_radar/small", data_dir="sets").info.features["label"].num_classes
+  12
 """
 
 import dataclasses

@@ -39,7 +39,11 @@ def open_labelled(
       on_error: takes the error of each file or manifest row that cannot be opened, which is then left out.
 
     Example:
-      train, test = open_labelled("captures", window=1024).split((0.8, 0.2), seed=0)
+      >>> pulses = data.SyntheticSource(rm.waveforms.RadarSet(), (0.0,), 5, "train", 0)
+      >>> data.write(pulses, "pulses.npz")
+      >>> train, test = data.open_labelled("pulses.npz", classes=["LFM", "P4"]).split((0.8, 0.2), seed=0)
+      >>> train.classes, train.size, test.size
+      (('LFM', 'P4'), 8, 2)
     """
     name = os.fspath(data)
     with guards.parsing(name, "labelled data"):

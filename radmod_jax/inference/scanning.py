@@ -99,8 +99,10 @@ def scan(
       swap_iq: mirrors the spectrum, for a receiver that swaps I and Q.
 
     Example:
-      for signal in rm.scan("capture_868.95M_1600k.cu8"):
-          print(signal.time, signal.frequency, signal.label, signal.confidence)
+      >>> for signal in rm.scan("capture_433.92M_1000k.cu8", band=(433.5e6, 433.9e6)):
+      ...     print(f"{signal.frequency / 1e6:.2f} MHz", signal.label)
+      433.62 MHz 2FSK
+      433.77 MHz QPSK
     """
     if isinstance(source, str | os.PathLike):
         source = read(source, sample_rate=sample_rate)

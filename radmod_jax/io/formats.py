@@ -122,8 +122,9 @@ def read(
       verify: checks a SigMF checksum however large the file is.
 
     Example:
-      recording = read("capture_868.95M_1600k.cu8")
-      first_second = recording[: int(recording.sample_rate)]
+      >>> recording = rm.read("capture_433.92M_1000k.cu8")
+      >>> recording.sample_rate, recording.centre_frequency, recording[:1000].shape
+      (1000000.0, 433920000.0, (1000,))
     """
     recordings = read_all(
         path, format=format, sample_rate=sample_rate, variable=variable, channel=channel, verify=verify
