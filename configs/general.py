@@ -2,8 +2,8 @@
 
     python launch.py --config=configs/general.py
 
-`docs/model-general.md` describes the signals and has the results, and says how the bundled weights were
-trained, in two shorter runs.
+`docs/model-general.md` describes the signals and has the results. This recipe does not reproduce the
+bundled weights exactly; that page says how they differ.
 """
 
 from ml_collections import ConfigDict
