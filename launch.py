@@ -35,7 +35,7 @@ def parse(argv: list[str]) -> list[str]:
 
 def main(argv: list[str]) -> None:
     if FLAGS.log_dir:
-        logging.get_absl_handler().use_absl_log_file()
+        logging.get_absl_handler().use_absl_log_file("launch")
     given = [f"--{flag.name}={flag.value}" for flag in _OWN if flag.value is not None]
     radmod(["train", *given, *(f"--only={cells}" for cells in _ONLY.value), *argv[1:]])
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from radmod_jax.io import read as read
     from radmod_jax.training.objectives import supcon_loss as supcon_loss
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _PACKAGES = ("models", "pretrained", "transforms", "waveforms")
 _HOMES = {

@@ -20,4 +20,5 @@ def blaming(place: object) -> Iterator[None]:
     try:
         yield
     except RadmodError as error:
-        raise RadmodError(str(error) if str(error).startswith(str(place)) else f"{place}: {error}") from None
+        is_named = str(error).startswith((f"{place}:", f"{place},"))
+        raise RadmodError(str(error) if is_named else f"{place}: {error}") from None

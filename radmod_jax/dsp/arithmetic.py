@@ -9,7 +9,6 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-_SINE_SERIES = [(-1) ** n * (2 * math.pi) ** (2 * n + 1) / math.factorial(2 * n + 1) for n in range(6)]
 _ARCTANGENT_SERIES = [(-1) ** n / (2 * n + 1) for n in range(8)]
 
 
@@ -30,15 +29,17 @@ def constant_phasor(cycles: np.ndarray) -> np.ndarray:
     return np.exp(2j * np.pi * cycles).astype(np.complex64)
 
 
-def cosine(cycles: Array) -> Array:
-    """`cos(2π cycles)` within 3e-7. Unlike `jnp.cos`, a polynomial is vectorised on a CPU."""
-    return _quarter_sine(0.25 - jnp.abs(wrap(cycles)))
-
-
 def phasor(cycles: Array) -> Array:
-    """`exp(j 2π cycles)`. Its sine keeps its relative accuracy near zero."""
-    turn = wrap(cycles)
-    return jax.lax.complex(cosine(cycles), _quarter_sine(jnp.clip(turn, -0.5 - turn, 0.5 - turn)))
+    """`exp(j 2π cycles)`, with whole cycles removed first."""
+    # Taylor series within a quarter cycle: exact to float32, and vectorised where a CPU's sine is not.
+    halves = jnp.round(2 * cycles)
+    sign = 1 - 2 * (halves - 2 * jnp.floor(halves / 2))
+    angle = 2 * jnp.pi * (cycles - halves / 2)
+    cosine = sine = jnp.ones_like(angle)
+    for order in range(12, 0, -2):
+        cosine = 1 - cosine * angle**2 * (1 / (order * (order - 1)))
+        sine = 1 - sine * angle**2 * (1 / (order * (order + 1)))
+    return jax.lax.complex(sign * cosine, sign * sine * angle)
 
 
 def wrap(cycles: Array) -> Array:
@@ -70,7 +71,7 @@ def unit_power(iq: Array, lengths: Array) -> Array:
 
 
 def fast_angle(real: Array, imag: Array) -> Array:
-    """The angle in (-π, π] of a number other than zero, within 4e-7. Vectorised, like `cosine`."""
+    """The angle in (-π, π] of a number other than zero, within 4e-7. Vectorised, like `phasor`."""
     across, up = jnp.abs(real), jnp.abs(imag)
     small, large = jnp.minimum(across, up), jnp.maximum(across, up)
     diagonal = small > math.tan(math.pi / 8) * large
@@ -96,10 +97,6 @@ def bin_shares(values: Array, centres: np.ndarray, axis: Literal[0, -1] = 0) -> 
     bins = np.arange(count, dtype=np.float32)
     distance = place - bins.reshape(-1, *[1] * values.ndim) if axis == 0 else place[..., None] - bins
     return jnp.maximum(1 - jnp.abs(distance), 0)
-
-
-def _quarter_sine(cycles: Array) -> Array:
-    return cycles * _polynomial(_SINE_SERIES, cycles * cycles)
 
 
 def _polynomial(ascending: list[float], x: Array) -> Array:

@@ -1,6 +1,6 @@
 """Signal processing as pure functions.
 
-The image transforms, on `[..., samples]`, are public. Each subpackage is the front end of one classifier.
+The image transforms, on `[..., samples]`, are public.
 """
 
 from radmod_jax.transforms.axes import image_axes

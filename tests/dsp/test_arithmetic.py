@@ -1,13 +1,13 @@
 import jax
 import numpy as np
 
-from radmod_jax.dsp.arithmetic import bin_shares, cosine, fast_angle
+from radmod_jax.dsp.arithmetic import bin_shares, fast_angle, phasor
 
 
 def test_the_fast_functions_are_accurate():
     cycles = np.linspace(-3, 3, 6001, dtype=np.float32)
     turns = np.exp(2j * np.pi * cycles.astype(float))
-    assert abs(jax.jit(cosine)(cycles) - turns.real).max() < 3e-7
+    assert abs(jax.jit(phasor)(cycles) - turns).max() < 3e-7
     points = (turns * np.geomspace(1e-15, 1e15, len(turns))).astype(np.complex64)
     angles = np.asarray(jax.jit(fast_angle)(points.real, points.imag))
     assert abs(angles - np.angle(points.astype(complex))).max() < 4e-7

@@ -18,8 +18,8 @@ from radmod_jax.inference.scoring import score
 KINDS = {"phases": psk, "tones": fsk}
 
 
-def write_captures(folder):
-    """A folder for each class, of captures that hold three bursts each."""
+def write_captures(folder, kept=slice(None)):
+    """A folder for each class, of captures that hold three bursts each, or the part that is `kept`."""
     rng = np.random.default_rng(0)
     for name, make in KINDS.items():
         (folder / name).mkdir(parents=True)
@@ -27,7 +27,7 @@ def write_captures(folder):
             iq, frequency = noise(rng, 24_000), rng.uniform(0.1, 0.3)
             for start in (1000, 8000 + 150 * number, 20_000):
                 add(iq, make(rng, 100, 0.05), start, frequency, 15)
-            iq.tofile(folder / name / f"{number}.cf32")
+            iq[kept].tofile(folder / name / f"{number}.cf32")
     return folder
 
 
@@ -40,11 +40,11 @@ def listed(path, files, labels):
 
 @pytest.mark.parametrize(
     ("settings", "flags", "intake"),
-    [({"cut_out": True}, ["--cut-out"], "cut-outs"), ({"window": 8000}, ["--window", 8000], "frames")],
+    [({"cut_out": True}, ["--cut-out"], "cut-outs"), ({"window": 128}, ["--window", 128], "frames")],
 )
 def test_every_interface_agrees(cli, tmp_path, monkeypatch, settings, flags, intake):
     monkeypatch.setattr("radmod_jax.experiments.run.write_report", lambda *_: None)
-    folder = write_captures(tmp_path / "data")
+    folder = write_captures(tmp_path / "data", slice(1100, 1520) if "window" in settings else slice(None))
     section = {"path": str(folder), "fractions": (0.5, 0.125, 0.375), **settings}
     run = run_of({"data": section, "fit": {"base": None}})
     metrics = run(tmp_path / "run")

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from radmod_jax.dsp.arithmetic import constant_phasor, cosine, product
+from radmod_jax.dsp.arithmetic import constant_phasor, phasor, product
 from radmod_jax.dsp.carrier import CarrierMethod, estimate_carrier
 
 SHIFT_STEP = 0.5
@@ -23,8 +23,8 @@ def as_parts(iq: Array) -> Array:
 
 def turned_back(parts: Array, cycles: ArrayLike) -> Array:
     """`parts` times `exp(-j 2π cycles)`."""
-    cycles = jnp.asarray(cycles)
-    return parts * cosine(cycles) + jnp.stack([parts[1], -parts[0]]) * cosine(cycles - 0.25)
+    turn = phasor(jnp.asarray(cycles))
+    return parts * turn.real + jnp.stack([parts[1], -parts[0]]) * turn.imag
 
 
 def band_centre(parts: Array, method: CarrierMethod) -> Array:

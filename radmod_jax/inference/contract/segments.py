@@ -93,9 +93,9 @@ def labelled_segments(
         for (recording, marked, is_whole), label, snr_db in zip(
             marked_ranges(source), source.labels, source.snrs_db, strict=True
         ):
-            found = list(scan(recording)) if is_whole and not as_given else []
+            found = list(scan(recording)) if is_whole and contract.scans else []
             with blaming(recording.path):
-                boxes = found or boxes_in(contract, recording, marked)
+                boxes = found or boxes_in(contract, recording, marked, not is_whole)
             yield (
                 segment(contract, recording, max(boxes, key=lambda box: _energy(recording, box))),
                 label,

@@ -9,8 +9,9 @@ from scipy import signal
 
 from radmod_jax.classifiers.few_shot.features import pulse_shape, signal_extent, template_matching
 from radmod_jax.classifiers.few_shot.features.stream_statistics import stream_statistics
+from radmod_jax.classifiers.few_shot.signal_views import ESTIMATORS
 from radmod_jax.dsp.mixers import mix_down
-from radmod_jax.dsp.resampling import running_sum
+from radmod_jax.dsp.resampling import cell_sums, running_sum
 
 SAMPLES = 1024
 TIME = np.arange(SAMPLES)
@@ -79,7 +80,7 @@ def test_mixing_keeps_its_phase_over_a_long_signal():
 
 def test_cell_sums_split_a_sample_by_its_overlap():
     values = np.random.default_rng(4).normal(size=30).astype(np.float32)
-    found = jax.jit(lambda x: signal_extent.cell_sums(running_sum(x), 1.5, 2.25, 8))(values)
+    found = jax.jit(lambda x: cell_sums(running_sum(x), 1.5, 2.25, 8))(values)
     np.testing.assert_allclose(found, np.repeat(values / 4, 4)[6:78].reshape(8, 9).sum(1), atol=1e-5)
 
 
@@ -125,12 +126,12 @@ def test_pictures_ignore_what_they_should():
 
 def test_statistics_find_the_symbol_rate_and_ignore_the_phase():
     rng = np.random.default_rng(7)
-    describe = jax.jit(partial(stream_statistics, length=512))
+    describe = jax.jit(partial(stream_statistics, length=512, estimators=ESTIMATORS))
     for period in (4, 5, 7):
         symbols = 1j ** rng.integers(4, size=200)
         shaped = signal.upfirdn(signal.firwin(4 * period + 1, 1 / period), symbols, period)[50:562]
         iq = unit(shaped / shaped.std() + noise(rng, (512,), 0.1)) * 512**0.5
-        band = signal_extent.Band(0.0, 1.3 / period, 0.27 / period, 0.1)
+        band = signal_extent.Band(0.0, 1.3 / period, 0.0, 0.27 / period, 0.1, 1.0)
         features, rate = describe(iq, band=band)
         assert rate == pytest.approx(1 / period, abs=3e-4)
         np.testing.assert_allclose(describe(iq * np.complex64(np.exp(2j)), band=band)[0], features, atol=0.01)

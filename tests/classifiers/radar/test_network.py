@@ -3,10 +3,11 @@ import numpy as np
 import pytest
 
 from radmod_jax import parts
+from radmod_jax.classifiers.radar import DESIGN
 from radmod_jax.classifiers.radar.network import EvidenceNetwork, MatchedFilters
 from radmod_jax.classifiers.radar.templates import COMPLEX_CLASSES, REAL_CLASSES
 from radmod_jax.errors import RadmodError
-from radmod_jax.models.network import ENCODERS, TRANSFORMS, Network
+from radmod_jax.models.network import Network
 from radmod_jax.waveforms import RADAR_CLASSES, radar
 
 COUNT = 240
@@ -54,9 +55,9 @@ def test_a_clean_pulse_of_no_known_class_gives_no_evidence(features):
 @pytest.mark.parametrize(
     ("table", "part"),
     [
-        (TRANSFORMS, {"cells": 8, "name": "matched_filters"}),
-        (TRANSFORMS, {"time_bandwidth": (10, 500), "name": "matched_filters"}),
-        (ENCODERS, {"unexpected": 2, "name": "evidence_network"}),
+        (DESIGN.transforms, {"cells": 8, "name": "matched_filters"}),
+        (DESIGN.transforms, {"time_bandwidth": (10, 500), "name": "matched_filters"}),
+        (DESIGN.encoders, {"unexpected": 2, "name": "evidence_network"}),
     ],
 )
 def test_bad_fields_are_refused(table, part):

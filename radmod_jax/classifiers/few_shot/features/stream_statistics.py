@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from radmod_jax.dsp.arithmetic import bin_shares, cosine, direction, phasor, power, wrap
+from radmod_jax.dsp.arithmetic import bin_shares, direction, phasor, power, wrap
 from radmod_jax.dsp.band import Band
 from radmod_jax.dsp.carrier import CarrierMethod, estimate_carrier
 from radmod_jax.dsp.clock import Clock, estimate_clock
@@ -136,7 +136,7 @@ def _receive_filters(frequency: Array) -> Array:
     `frequency` is in symbol rates.
     """
     edge = jnp.clip((jnp.abs(frequency) - 0.5) / np.array([[0.35], [0.5]], np.float32) + 0.5, 0, 1)
-    root, full = cosine(edge[0] / 4), cosine(edge[1] / 4) ** 2
+    root, full = phasor(edge[0] / 4).real, phasor(edge[1] / 4).real ** 2
     return jnp.stack([root, full / (full**2 + (1 - full) ** 2)])
 
 
@@ -178,5 +178,5 @@ def _constellation(symbols: Array, valid: Array) -> Array:
     Carrier recovery leaves a quarter turn unknown, so the two axes are treated alike.
     """
     axes = (symbols * np.array([[1], [np.sqrt(1j)], [np.sqrt(-1j)], [1j]], np.complex64)).real
-    waves = _mean(cosine(axes[:, None] * np.arange(0.4, 3.5, 0.2, dtype=np.float32)[:, None]), valid)
+    waves = _mean(phasor(axes[:, None] * np.arange(0.4, 3.5, 0.2, dtype=np.float32)[:, None]).real, valid)
     return jnp.stack([waves[0] + waves[3], waves[1] + waves[2], jnp.abs(waves[0] - waves[3])])
