@@ -41,6 +41,7 @@ class Capture(NamedTuple):
 
     start: int
     centre_frequency: float | None
+    follows_gap: bool = False  # samples are missing before it
 
 
 @dataclass(frozen=True)
@@ -101,8 +102,7 @@ class Recording:
     def centre_at(self, sample: int) -> float | None:
         """The receiver's centre frequency at that sample."""
         begun = bisect.bisect_right(self.captures, sample, key=lambda capture: capture.start)
-        tuned = self.captures[max(begun - 1, 0)].centre_frequency if self.captures else None
-        return self.centre_frequency if tuned is None else tuned
+        return self.captures[max(begun - 1, 0)].centre_frequency if self.captures else self.centre_frequency
 
     def relative_band(self, band: tuple[float, float] | None, at: int = 0) -> tuple[float, float]:
         """In cycles a sample, from hertz on the air or from the centre. None is the whole recorded band.

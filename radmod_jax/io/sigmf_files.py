@@ -46,6 +46,7 @@ class _Capture(_Core):
     sample_start: _Count = 0
     header_bytes: _Count = 0
     frequency: float | None = None
+    global_index: _Count | None = None
 
 
 class _Annotation(_Core):
@@ -110,9 +111,9 @@ def _recording(path: Path, metadata: _Metadata, data: Member, choices: Choices) 
             f"{path}: the samples do not match the checksum; copy the file again, or remove core:sha512",
         )
     stored = sorted(metadata.captures, key=lambda capture: capture.sample_start) or [_Capture()]
-    captures = tuple(Capture(max(each.sample_start - about.offset, 0), each.frequency) for each in stored)
+    captures = _captures(stored, about.offset)
     length, decode = _locate(data, about, captures, [each.header_bytes for each in stored], channel)
-    centres = {capture.centre_frequency for capture in captures} - {None}
+    centres = {capture.centre_frequency for capture in captures}
     ends = [capture.start for capture in captures[1:]] + [length]
     return Recording(
         path,
@@ -125,6 +126,17 @@ def _recording(path: Path, metadata: _Metadata, data: Member, choices: Choices) 
         captures=captures,
         annotations=tuple(_annotation(fields, about.offset, ends) for fields in metadata.annotations),
     )
+
+
+def _captures(stored: list[_Capture], offset: int) -> tuple[Capture, ...]:
+    captures, lost = [], None
+    for each in stored:
+        lost_now = lost or 0 if each.global_index is None else each.global_index - each.sample_start
+        captures.append(
+            Capture(max(each.sample_start - offset, 0), each.frequency, lost not in (None, lost_now))
+        )
+        lost = lost_now
+    return tuple(captures)
 
 
 def _locate(

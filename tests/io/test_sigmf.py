@@ -74,8 +74,25 @@ def test_headers_and_trailers_are_not_samples_and_indices_are_absolute(tmp_path,
     for index in (np.s_[:], np.s_[90:110], np.s_[100:101], np.s_[99:100]):
         assert_array_equal(recording[index], iq[index])
     assert [annotation[:3] for annotation in recording.annotations] == [(10, 100, "open"), (150, 170, None)]
-    assert recording.captures == ((0, 1e6), (100, 2e6))
+    assert recording.captures == ((0, 1e6, False), (100, 2e6, False))
     assert recording.centre_frequency is None
+
+
+def test_a_global_index_shows_where_samples_are_missing(tmp_path, iq):
+    indices = {0: 500, 50: 550, 100: 9000, 150: None, 200: 9100}
+    captures = [{"sample_start": start, "global_index": index} for start, index in indices.items()]
+    recording = io.read(save(tmp_path / "a", iq.tobytes(), captures))
+    assert [capture.start for capture in recording.captures if capture.follows_gap] == [100]
+
+
+def test_a_capture_with_no_frequency_has_none(tmp_path, iq):
+    captures = [{"sample_start": 0, "frequency": 1e6}, {"sample_start": 100}]
+    recording = io.read(save(tmp_path / "a", iq.tobytes(), captures))
+    assert (recording.centre_at(99), recording.centre_at(100), recording.centre_frequency) == (
+        1e6,
+        None,
+        None,
+    )
 
 
 @pytest.mark.parametrize("extension", ["sigmf", "sigmf.gz", "sigmf.xz", "sigmf.zip"])
