@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stderr
 
 import typer
 
 from radmod_jax.cli import classify, evaluate, export, fit, generate, plot, train
-from radmod_jax.cli.printing import complain
+from radmod_jax.cli.printing import Unbreakable, complain
 from radmod_jax.errors import RadmodError
 
 app = typer.Typer(
@@ -29,7 +30,8 @@ app.command()(export.export)
 
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
-        app(arguments, prog_name="radmod")
+        with redirect_stderr(Unbreakable(sys.stderr)):
+            app(arguments, prog_name="radmod")
     except (RadmodError, OSError) as error:
         complain(error)
         sys.exit(1)

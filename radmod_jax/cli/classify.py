@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +11,7 @@ from typer import Argument, Exit, Option
 
 from radmod_jax.cli import compile_cache, options
 from radmod_jax.cli.listing import Listing
-from radmod_jax.cli.printing import complain
+from radmod_jax.cli.printing import Unbreakable, complain
 from radmod_jax.errors import RadmodError, require
 
 if TYPE_CHECKING:
@@ -57,6 +58,10 @@ def classify(
         "-: a pipe is not kept, so it cannot take --annotate or --report; save the samples to a file",
     )
     require(not extract or extract.is_dir() or not extract.exists(), f"{extract}: is a file; name a folder")
+    if report:
+        from radmod_jax.report.report import check_page
+
+        check_page(report)
     compile_cache.enable()
 
     from radmod_jax.inference import load
@@ -69,7 +74,8 @@ def classify(
     reading = {"format": format, "sample_rate": sample_rate, "variable": variable, "channel": channel}
     listing = Listing(json, runners_up)
     job = _Job(classifier, search, reading, swap_iq, listing, annotate, extract, [] if report else None)
-    succeeded = [job.attempt(file) for file in files]
+    with redirect_stdout(Unbreakable(sys.stdout) if annotate or report or extract else sys.stdout):
+        succeeded = [job.attempt(file) for file in files]
     if report and job.pages:
         from radmod_jax.report.recording_report import write_recording_report
 

@@ -1,10 +1,34 @@
 """Results go to standard output, and everything else to standard error. A user's text stays text."""
 
+import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from radmod_jax.progress import literal
+
+
+class Unbreakable:
+    """A stream that discards its text once the reader has gone, as `head` does, so that work goes on."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except BrokenPipeError:
+            with Path(os.devnull).open("wb") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+        return len(text)
+
+    def flush(self) -> None:
+        self.write("")
 
 
 def complain(error: object) -> None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from radmod_jax.atomic import replacing
+from radmod_jax.errors import require
 
 
 class Evidence(NamedTuple):
@@ -38,6 +39,11 @@ def write_report(
     pictures["Confusion matrix"] = figures.confusion(np.array(metrics["confusion"]), evidence.classes)
     pictures["Embedding"] = figures.embedding(evidence.features, evidence.labels, evidence.classes)
     write_page(path, "report.html", title=title, metrics=metrics, pictures=pictures)
+
+
+def check_page(path: Path) -> None:
+    """Refuses, before the work is done, a path that cannot take a page."""
+    require(not path.is_dir(), f"{path}: is a folder; name a file")
 
 
 def write_page(path: Path, template: str, **context: Any) -> None:

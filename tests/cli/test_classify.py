@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import threading
@@ -153,6 +154,25 @@ def test_the_report_and_the_extracts(cli, capture, model, tmp_path):
     assert signal.centre_frequency == found["frequency"]
     assert len(signal) / signal.sample_rate == pytest.approx(found["duration"], rel=0.01)
     assert np.mean(np.abs(signal[:]) ** 2) == pytest.approx(10.3, rel=0.1)
+
+
+def test_a_closed_pipe_stops_a_listing_but_not_the_files_asked_for(cli, capture, model, monkeypatch):
+    def run(*options):
+        source, sink = os.pipe()
+        os.close(source)
+        with (
+            io.TextIOWrapper(io.FileIO(sink, "w"), write_through=True) as out,
+            monkeypatch.context() as patch,
+        ):
+            patch.setattr("sys.stdout", out)
+            patch.setattr("sys.stderr", out)
+            return cli("classify", capture, "--model", model, "--band", 280e3, 320e3, *options).code
+
+    assert run() == 1
+    assert run("--annotate", "--report", capture.with_name("page.html")) == 0
+    assert (
+        len(json.loads(capture.read_text())["annotations"]) == 11 and capture.with_name("page.html").exists()
+    )
 
 
 def test_a_pipe_gives_what_its_file_does(cli, capture, model, monkeypatch):
