@@ -139,7 +139,7 @@ def detections_in(
             start, stop = search.span_in(recording)
             marked = Box(start, stop, *search.band_in(recording, start))
             boxes = boxes_in(classifier.contract, recording, marked, search.is_one_signal)
-            found = _named(recording, boxes, classifier, search)
+            found = named(recording, boxes, classifier, search)
         for detection in found:
             tuning = recording.centre_at(detection.start)
             yield replace(detection, sample_rate=recording.sample_rate, centre_frequency=tuning)
@@ -160,12 +160,12 @@ def _scanned(
     for boxes in scanner.scan(blocks, retunings):
         boxes = [box for box in boxes if _is_centred_in(box, bands.get(recording.centre_at(box.start)))]
         found, bursts = [], []
-        for each in _named(recording, boxes, classifier, search):
+        for each in named(recording, boxes, classifier, search):
             # Packets that merely come at regular times are listed one by one.
             packets = [] if each.label in _PULSE_LABELS else each.box.packets
             bursts += packets
             found += [] if packets else [each]
-        found += _named(recording, bursts, classifier, search)
+        found += named(recording, bursts, classifier, search)
         yield from sorted((each for each in found if not _is_noise(each)), key=lambda each: each.start)
 
 
@@ -193,7 +193,7 @@ def _is_noise(found: Detection) -> bool:
     return found.label == NOISE or (found.label == UNKNOWN and found.box.duration < 2 * FEWEST_SAMPLES)
 
 
-def _named(
+def named(
     recording: Recording, boxes: list[Box], classifier: Classifier, search: Search
 ) -> Iterator[Detection]:
     for first in range(0, len(boxes), _AT_ONCE):
