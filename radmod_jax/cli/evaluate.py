@@ -16,7 +16,7 @@ _MOST_LISTED = 200  # --json has every answer
 
 def evaluate(
     context: Context,
-    data: Annotated[str, Argument(help="Labelled data, or a signal set: radar, sig1024, sig1024_2 or ofdm.")],
+    data: Annotated[str, Argument(help="Labelled data, or a set: radar, sig1024, sig1024_2, ofdm, scenes.")],
     model: options.Model = "general",
     snr_db: options.SnrDb = None,
     per_class: Annotated[
@@ -33,10 +33,12 @@ def evaluate(
     format: options.Format = None,
     variable: options.Variable = None,
     channel: options.Channel = None,
+    detection: Annotated[bool, Option("--detection", help="Score the boxes that a scan finds.")] = False,
     report: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure a model's accuracy on labelled data, or on a signal set's test split."""
+    from radmod_jax.cli import scenes
     from radmod_jax.data import Source, open_labelled
     from radmod_jax.data.synthetic import SPLITS, Split
     from radmod_jax.inference import load
@@ -47,6 +49,12 @@ def evaluate(
     from radmod_jax.waveforms import SETS
 
     compile_cache.enable()
+    if detection or scenes.holds_scenes(data):
+        scenes.refuse_options(
+            "scoring detection", window=window, format=format, variable=variable, report=report
+        )
+        scenes.evaluate_detection(data, model, snr_db, per_class, split, seed, channel, context.args, as_json)
+        return
     classifier = load(model)
     source: Source
     if data in SETS:

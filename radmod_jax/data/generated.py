@@ -96,7 +96,7 @@ def write(
                 progress(done)
 
     try:
-        _check_replaceable(path, is_file)
+        check_replaceable(path, is_file)
         with atomic.replacing(path) as draft:
             if format == "numpy":
                 _write_numpy(draft, reported(), stamp)
@@ -106,7 +106,7 @@ def write(
                     archive.add(draft.with_suffix(""), path.stem)
             else:
                 _write_folder(draft, source, reported(), stamp)
-            _check_replaceable(path, is_file)  # again, as writing takes a while
+            check_replaceable(path, is_file)  # again, as writing takes a while
     except OSError as error:
         raise RadmodError(
             f"{path}: cannot be written ({error.strerror or error}); choose another path"
@@ -152,7 +152,7 @@ def _write_folder(folder: Path, source: Source, signals: Iterable[Signals], stam
     (folder / STAMP).write_bytes(msgspec.structs.replace(stamp, files=files).encoded())
 
 
-def _check_replaceable(path: Path, with_file: bool) -> None:
+def check_replaceable(path: Path, with_file: bool) -> None:
     if not path.exists():
         return
     require(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from radmod_jax import io
-from radmod_jax.data import generated, manifest, radioml_2016, recordings
+from radmod_jax.data import generated, manifest, radioml_2016, recordings, scenes
 from radmod_jax.data.stored import StoredSource
 from radmod_jax.errors import RadmodError, require
 from radmod_jax.io import guards
@@ -56,7 +56,7 @@ def _open(path: Path, opener: recordings.Opener) -> StoredSource:
     if not path.is_dir():
         path = sigmf_named(path)
         guards.check_file(path)
-    if stamp := generated.stamp_of(path):
+    if (stamp := generated.stamp_of(path)) and stamp.format != scenes.FORMAT:
         return generated.open_generated(path, stamp)
     if path.is_dir():
         return _open_folder(path, opener)

@@ -54,9 +54,9 @@ class GeneralSet:
         band = rng.mixture(jnp.where(dispersed, 0.45, 0.25), unusual, rng.uniform(0.17, 0.44))
 
         # Every family is made and one is kept. The barriers stop the compiler from repeating that work.
-        stream = stored(_stream(rng, band, label))
+        stream = stored(class_stream(rng, band, label))
         odd = _among(label, UNKNOWN) & rng.bernoulli(0.12)
-        sweep, pulse_length = pulse(rng, band, _place(label, PULSE_CLASSES), odd)
+        sweep, pulse_length = pulse(rng, band, place_in(label, PULSE_CLASSES), odd)
         pulsed = _among(label, *PULSE_CLASSES) | odd
         emission = choose(pulsed.astype(jnp.int32), emit(rng, stream), Emission(1, sweep))
 
@@ -82,12 +82,12 @@ class GeneralSet:
         return iq, length, _SNR_STEP_DB * jnp.round(scene.snr_db / _SNR_STEP_DB)
 
 
-def _stream(rng: Sampler, band: Array, label: Array) -> Stream:
+def class_stream(rng: Sampler, band: Array, label: Array) -> Stream:
     sound = analogue.audio(rng)
     streams = {
         ("CW", "noise", *PULSE_CLASSES): Stream(jnp.ones(WINDOW), 4.0, fewest=8),
-        keying.LINEAR_CLASSES: keying.linear(rng, band, _place(label, keying.LINEAR_CLASSES)),
-        _FSK_CLASSES: keying.frequency_keyed(rng, band, 2 << _place(label, _FSK_CLASSES)),
+        keying.LINEAR_CLASSES: keying.linear(rng, band, place_in(label, keying.LINEAR_CLASSES)),
+        _FSK_CLASSES: keying.frequency_keyed(rng, band, 2 << place_in(label, _FSK_CLASSES)),
         ("OOK",): keying.on_off(rng, band),
         ("OFDM",): ofdm(rng, band),
         ("AM",): analogue.amplitude_modulated(rng, band, sound),
@@ -110,6 +110,6 @@ def _leaning_low(rng: Sampler) -> Array:
     return rng.uniform() * rng.mixture(0.5, 0.5, 1)
 
 
-def _place(label: Array, names: tuple[str, ...]) -> Array:
+def place_in(label: Array, names: tuple[str, ...]) -> Array:
     """Where the class stands in `names`, or 0."""
     return jnp.asarray([names.index(name) if name in names else 0 for name in GENERAL_CLASSES])[label]

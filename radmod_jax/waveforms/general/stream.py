@@ -12,7 +12,6 @@ from radmod_jax.waveforms.general.sampler import Sampler
 from radmod_jax.waveforms.general.window import FINE, FINE_TIME, WINDOW
 
 ROOT_COSINE, COSINE, GAUSSIAN, RECTANGLE = range(4)  # pulse shapes
-_GRID = 4  # points a symbol
 
 
 class Stream(NamedTuple):
@@ -49,26 +48,27 @@ def is_among(names: tuple[str, ...], index: Array, *wanted: str) -> Array:
     return jnp.asarray(np.isin(names, wanted))[index]
 
 
-def emit(rng: Sampler, stream: Stream) -> Emission:
-    position = FINE_TIME / stream.period + rng.uniform()
-    smooth = cubic(_shaped(stream), position * _GRID)
+def emit(rng: Sampler, stream: Stream, time: Any = FINE_TIME, grid: int = 4) -> Emission:
+    """The stream, which repeats, at each `time`. A finer `grid` of points a value leaves weaker images."""
+    position = time / stream.period + rng.uniform()
+    smooth = cubic(_shaped(stream, grid), position * grid)
     wave = jnp.where(stream.pulse == RECTANGLE, _held(stream, position), smooth)
     keyed = stream.deviation > 0
     return Emission(jnp.where(keyed, 1, wave), wave.real * stream.deviation / stream.period)
 
 
-def _shaped(stream: Stream) -> Array:
-    """The stream through its pulse, at `_GRID` points a value."""
+def _shaped(stream: Stream, grid: int) -> Array:
+    """The stream through its pulse, at `grid` points a value."""
     late = jnp.where(stream.staggered, 1j * stream.values.imag, 0)
-    blank = jnp.zeros_like(late)
-    impulses = jnp.stack([stream.values - late, blank, late, blank], -1).ravel()
-    frequency = np.abs(np.fft.fftfreq(_GRID * WINDOW, 1 / _GRID)).astype(np.float32)
+    blanks = [jnp.zeros_like(late)] * (grid // 2 - 1)
+    impulses = jnp.stack([stream.values - late, *blanks, late, *blanks], -1).ravel()
+    frequency = np.abs(np.fft.fftfreq(grid * WINDOW, 1 / grid)).astype(np.float32)
     root = jnp.cos(jnp.pi / 2 * jnp.clip((frequency - 0.5) / stream.softness + 0.5, 0, 1))
     gaussian = np.sinc(frequency) * jnp.exp(-np.log(2) / 2 * (frequency / stream.softness) ** 2)
     response = jnp.where(
         stream.pulse == ROOT_COSINE, root, jnp.where(stream.pulse == COSINE, root**2, gaussian)
     )
-    return jnp.fft.ifft(jnp.fft.fft(impulses) * response) * _GRID
+    return jnp.fft.ifft(jnp.fft.fft(impulses) * response) * grid
 
 
 def _held(stream: Stream, position: Array) -> Array:
