@@ -45,9 +45,11 @@ def evaluate(
     from radmod_jax.inference.decision import UNKNOWN
     from radmod_jax.inference.scoring import score
     from radmod_jax.parts import check_choice
-    from radmod_jax.report.report import write_report
+    from radmod_jax.report.report import check_page, write_report
     from radmod_jax.waveforms import SETS
 
+    if report:
+        check_page(report)
     compile_cache.enable()
     if detection or scenes.holds_scenes(data):
         scenes.refuse_options(

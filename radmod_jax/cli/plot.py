@@ -28,7 +28,6 @@ def plot(
 ) -> None:
     """Draw a transform of a recording, in seconds and hertz where the sample rate is known."""
     from radmod_jax import io
-    from radmod_jax.atomic import replacing
 
     require(out.suffix.lower() in (".png", ".svg", ".pdf"), f"{out}: must end in .png, .svg or .pdf")
     require(band is None or transform == "choi_williams", "--band applies to choi_williams only")
@@ -49,7 +48,7 @@ def plot(
         )
     compile_cache.enable()
 
+    from radmod_jax.report.pictures import write_picture
     from radmod_jax.report.transform_figure import draw_transform
 
-    with replacing(out) as draft:
-        draw_transform(recording, start, stop, transform, size, band).savefig(draft, dpi=120)
+    write_picture(out, draw_transform(recording, start, stop, transform, size, band))

@@ -42,6 +42,7 @@ class Stamp(_Version):
     files: tuple[str, ...] = ()  # anything else beside them is someone else's
     pulsed: bool = False
     scanned: bool = False
+    seal: str | msgspec.UnsetType = msgspec.UNSET
 
     def encoded(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
@@ -55,7 +56,7 @@ def write(
     made: Mapping[str, Any] | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> None:
-    """Writes all of a finite source, a batch at a time. It replaces only an earlier set written this way.
+    """Writes all of a finite source, a batch at a time. It replaces only an unchanged set written so.
 
     Args:
       path: one file for "numpy", and for "sigmf" if it ends in `.sigmf`; otherwise a folder.
@@ -96,8 +97,7 @@ def write(
                 progress(done)
 
     try:
-        check_replaceable(path, is_file)
-        with atomic.replacing(path) as draft:
+        with output(is_folder=not is_file).replacing(path) as draft:
             if format == "numpy":
                 _write_numpy(draft, reported(), stamp)
             elif is_file:
@@ -106,7 +106,6 @@ def write(
                     archive.add(draft.with_suffix(""), path.stem)
             else:
                 _write_folder(draft, source, reported(), stamp)
-            check_replaceable(path, is_file)  # again, as writing takes a while
     except OSError as error:
         raise RadmodError(
             f"{path}: cannot be written ({error.strerror or error}); choose another path"
@@ -137,6 +136,7 @@ def _write_numpy(path: Path, signals: Iterable[Signals], stamp: Stamp) -> None:
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
                 np.lib.format.write_array(file, np.concatenate(column))
         archive.writestr(STAMP, msgspec.structs.replace(stamp, files=tuple(archive.namelist())).encoded())
+        archive.comment = atomic.SEAL.encode()  # the one place that no checksum covers
 
 
 def _write_folder(folder: Path, source: Source, signals: Iterable[Signals], stamp: Stamp) -> None:
@@ -149,25 +149,20 @@ def _write_folder(folder: Path, source: Source, signals: Iterable[Signals], stam
         split = source.split if isinstance(source, SyntheticSource) else "train"
         tfds_sets.write(folder, source, signals, split, stamp.encoded().decode())
     files = tuple(sorted(path.name for path in folder.iterdir()))
-    (folder / STAMP).write_bytes(msgspec.structs.replace(stamp, files=files).encoded())
+    (folder / STAMP).write_bytes(msgspec.structs.replace(stamp, files=files, seal=atomic.SEAL).encoded())
 
 
-def check_replaceable(path: Path, with_file: bool) -> None:
-    if not path.exists():
-        return
-    require(
-        path.is_file() == with_file,
-        f"{path}: is a {'folder' if with_file else 'file'} already; choose another path",
-    )
-    if path.is_dir() and not any(path.iterdir()):
-        return
+def output(is_folder: bool) -> atomic.Output:
+    return atomic.Output("a generated set", _holds_set, is_folder)
+
+
+def _holds_set(path: Path) -> bool:
     stamp = stamp_of(path)
-    if stamp is None:
-        raise RadmodError(f"{path}: exists and was not written by radmod generate; choose another path")
-    if foreign := sorted(set(_members(path)) - {STAMP, *stamp.files}):
+    if stamp and (foreign := sorted(set(_members(path)) - {STAMP, *stamp.files})):
         raise RadmodError(
             f"{path}: holds {foreign[0]}, which radmod did not write; move it, or choose another path"
         )
+    return stamp is not None
 
 
 def _members(path: Path) -> dict[str, archives.Member]:

@@ -58,8 +58,7 @@ def write(
 ) -> None:
     """One SigMF pair for each scene. It replaces only an earlier generated set."""
     require(io.format_of(folder) is None, f"{folder}: scenes go in a folder; name one without an extension")
-    generated.check_replaceable(folder, with_file=False)
-    with atomic.replacing(folder) as draft:
+    with generated.output(is_folder=True).replacing(folder) as draft:
         draft.mkdir()
         for count, (recording, boxes) in enumerate(scenes, 1):
             stem = draft / f"scene-{count - 1:05}"
@@ -72,9 +71,10 @@ def write(
             stem.with_suffix(SIGMF_META).write_text(json.dumps(metadata, indent=2) + "\n")
             progress(count)
         files = tuple(sorted(path.name for path in draft.iterdir()))
-        stamp = generated.Stamp(generated.FORMAT_VERSION, FORMAT, (), len(recording), count, made, files)
+        stamp = generated.Stamp(
+            generated.FORMAT_VERSION, FORMAT, (), len(recording), count, made, files, seal=atomic.SEAL
+        )
         (draft / generated.STAMP).write_bytes(stamp.encoded())
-        generated.check_replaceable(folder, with_file=False)  # again, as writing takes a while
 
 
 def _annotation(box: TrueBox) -> dict[str, Any]:

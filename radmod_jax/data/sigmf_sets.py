@@ -11,7 +11,7 @@ import numpy as np
 
 from radmod_jax.data.recordings import SNR_FIELD
 from radmod_jax.io.formats import SIGMF_DATA, SIGMF_META
-from radmod_jax.io.sigmf_marks import WRITTEN_GLOBAL
+from radmod_jax.io.sigmf_marks import WRITTEN_GLOBAL, edges
 from radmod_jax.waveforms import Signals
 
 GENERATOR = "radmod generate"
@@ -37,6 +37,7 @@ def _write_recording(stem: Path, classes: Sequence[str], signals: Iterator[tuple
             annotation = {
                 "core:sample_start": start,
                 "core:sample_count": int(length),
+                **edges(0, 1),  # the whole band, in cycles a sample
                 "core:label": classes[label],
                 "core:generator": GENERATOR,
             }

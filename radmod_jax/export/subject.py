@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from radmod_jax.atomic import SEAL
 from radmod_jax.dsp.arithmetic import within
 from radmod_jax.errors import require
 from radmod_jax.inference import Classifier
@@ -49,6 +50,7 @@ class Subject:
             "transform": architecture.transform,
             "encoder": architecture.encoder,
             "checkpoint": self.classifier.notes.get("checkpoint"),
+            "seal": SEAL,
         }
         return json.dumps(fields)
 

@@ -9,7 +9,7 @@ from types import ModuleType
 
 import jax
 
-from radmod_jax.atomic import replacing
+from radmod_jax.atomic import Output
 from radmod_jax.errors import RadmodError, require
 from radmod_jax.export.check import TOLERANCE, Agreement, compare
 from radmod_jax.export.subject import METADATA_KEY, Subject
@@ -31,7 +31,7 @@ def write(classifier: Classifier, format: str, path: str | Path, samples: int | 
       samples: the padded length of the export's input, if not the one that the model trained on.
     """
     path, module = Path(path), format_module(format)
-    _check_replaceable(path)
+    _EXPORT.check(path)
     subject = Subject(replace(classifier, dtype="float32"), samples or classifier.contract.samples)
     # An accelerator would otherwise round the products, now and wherever the export runs.
     with jax.default_matmul_precision("highest"):
@@ -42,7 +42,7 @@ def write(classifier: Classifier, format: str, path: str | Path, samples: int | 
         f"{path}: not written, as it is within {TOLERANCE:g} of the model on only {agreement.close} of "
         f"{agreement.signals} signals (largest gap {agreement.largest_gap:.2g}); try another --format",
     )
-    with replacing(path) as draft:
+    with _EXPORT.replacing(path) as draft:
         draft.write_bytes(contents)
     return agreement
 
@@ -55,17 +55,14 @@ def format_module(format: str) -> ModuleType:
         raise RadmodError(f"format {format} needs {error.name}: pip install 'radmod[onnx]'") from None
 
 
-def _check_replaceable(path: Path) -> None:
-    require(
-        not path.exists()
-        or (path.is_file() and path.stat().st_size < _LARGEST_BYTES and _holds_export(path)),
-        f"{path}: is there already and is not an export; name a new file",
-    )
-
-
 def _holds_export(path: Path) -> bool:
+    if path.stat().st_size >= _LARGEST_BYTES:
+        return False
     contents = path.read_bytes()
     for format in FORMATS:
         with suppress(Exception):  # each parser fails in its own ways on another's file
             return json.loads(format_module(format).description(contents))["producer"] == METADATA_KEY
-    return not contents
+    return False
+
+
+_EXPORT = Output("an export", _holds_export)

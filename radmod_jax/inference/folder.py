@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 from flax import traverse_util
 
-from radmod_jax.atomic import replacing
+from radmod_jax.atomic import SEAL, Output
 from radmod_jax.errors import RadmodError, require
 from radmod_jax.inference.architecture import Architecture
 from radmod_jax.inference.designs import CLASSIFIERS
@@ -42,17 +42,21 @@ def locate(model: str | Path) -> Path:
     )
 
 
-def check_replaceable(folder: Path) -> None:
-    """Refuses a destination that holds anything but a model."""
+def _holds_model(folder: Path) -> bool:
+    """Other tools use these names too."""
+    names = {path.name for path in folder.iterdir()}
     require(
-        not folder.exists()
-        or (folder.is_dir() and {path.name for path in folder.iterdir()} <= {DESCRIPTION, WEIGHTS}),
+        names <= {DESCRIPTION, WEIGHTS},
         f"{folder}: holds something other than a model; choose a new or empty folder",
     )
+    return DESCRIPTION in names and b'"weights_sha256"' in (folder / DESCRIPTION).read_bytes()
+
+
+_MODEL = Output("a model", _holds_model, is_folder=True)
+check_replaceable = _MODEL.check
 
 
 def write(folder: Path, architecture: Architecture, variables: Variables, notes: dict[str, Any]) -> None:
-    check_replaceable(folder)
     # safetensors scrambles arrays that are not contiguous.
     arrays = {
         name: np.asarray(array, order="C")
@@ -64,8 +68,9 @@ def write(folder: Path, architecture: Architecture, variables: Variables, notes:
         **asdict(architecture),
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
         "notes": notes,
+        "seal": SEAL,
     }
-    with replacing(folder) as draft:
+    with _MODEL.replacing(folder) as draft:
         draft.mkdir()
         (draft / WEIGHTS).write_bytes(weights)
         (draft / DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n")
@@ -83,6 +88,7 @@ def read(folder: Path, custom: Table) -> tuple[Architecture, Variables, dict[str
         if hashlib.sha256(weights).hexdigest() != description.pop("weights_sha256"):
             raise ValueError(f"{WEIGHTS} does not match its checksum")
         notes = description.pop("notes")
+        description.pop("seal", None)  # an edited model still loads
         variables = traverse_util.unflatten_dict(safetensors.numpy.load(weights), sep="/")
         return Architecture.from_stored(description, custom), variables, notes
     except RadmodError:

@@ -8,6 +8,8 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
+from radmod_jax.progress import literal
+
 _MOST_EXAMPLES = 24
 _MOST_NUMBERED_CLASSES = 24
 _MOST_LOSS_POINTS = 300
@@ -68,8 +70,9 @@ def confusion(counts: np.ndarray, classes: Sequence[str]) -> Figure:
     figure = Figure(figsize=(side, side), layout="constrained")
     axes = figure.add_subplot(xlabel="predicted", ylabel="true")
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    axes.set_xticks(range(len(classes)), classes, rotation=90, **LITERAL)
-    axes.set_yticks(range(len(classes)), classes, **LITERAL)
+    names = [*map(literal, classes)]
+    axes.set_xticks(range(len(classes)), names, rotation=90, **LITERAL)
+    axes.set_yticks(range(len(classes)), names, **LITERAL)
     if len(classes) <= _MOST_NUMBERED_CLASSES:
         for row, column in np.argwhere(counts):
             colour = "white" if shares[row, column] > 0.5 else "black"

@@ -1,15 +1,14 @@
 """One self-contained HTML page on how a classifier did."""
 
-import base64
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from radmod_jax.atomic import replacing
-from radmod_jax.errors import require
+from radmod_jax.atomic import SEAL, Output
+
+_STYLE = b"body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430;"  # on the pages of every version
 
 
 class Evidence(NamedTuple):
@@ -41,23 +40,24 @@ def write_report(
     write_page(path, "report.html", title=title, metrics=metrics, pictures=pictures)
 
 
-def check_page(path: Path) -> None:
-    """Refuses, before the work is done, a path that cannot take a page."""
-    require(not path.is_dir(), f"{path}: is a folder; name a file")
+def _holds_page(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _STYLE in file.read(2**16)
+
+
+_PAGE = Output("a report", _holds_page)
+check_page = _PAGE.check
 
 
 def write_page(path: Path, template: str, **context: Any) -> None:
-    """Renders a template of this package, escaping all text. Its `png` filter embeds a figure."""
+    """Renders a template of this package, escaping all text. Its `picture` filter embeds a figure."""
     import jinja2
 
+    from radmod_jax.report.pictures import data_url
+
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
-    environment.filters["png"] = _data_url
+    environment.filters["picture"] = data_url
     environment.filters["percent"] = "{:.2%}".format
-    with replacing(path) as draft:
-        draft.write_text(environment.get_template(template).render(context), encoding="utf-8")
-
-
-def _data_url(figure: Any) -> str:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=100)
-    return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
+    with _PAGE.replacing(path) as draft:
+        page = environment.get_template(template).render(context, seal=SEAL)
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")  # a name need not be UTF-8

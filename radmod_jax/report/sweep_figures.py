@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from radmod_jax.progress import literal
 from radmod_jax.report.figures import LITERAL, add_legend
 
 _ACCURACY = "test accuracy (%)"
@@ -67,7 +68,9 @@ def _lay_out(axes: Axes, places: Sequence[Any]) -> np.ndarray:
         axes.set_xscale("log")
         axes.minorticks_off()
     if not numeric or len(places) <= _MOST_TICKS:
-        axes.set_xticks(positions, [f"{place:g}" if numeric else str(place) for place in places], **LITERAL)
+        axes.set_xticks(
+            positions, [f"{place:g}" if numeric else literal(place) for place in places], **LITERAL
+        )
     return positions
 
 
@@ -81,7 +84,7 @@ def dots(title: str, rows: Mapping[str, Point]) -> Figure:
     if np.isfinite(published).any():
         (theirs,) = axes.plot(published, lines, "o", color="black", **_PUBLISHED)
         add_legend(figure, {"measured": measured, "published": theirs})
-    axes.set_yticks(lines, [*rows], **LITERAL)
+    axes.set_yticks(lines, [*map(literal, rows)], **LITERAL)
     axes.grid(alpha=0.3)
     figure.suptitle(title, **LITERAL)
     return figure

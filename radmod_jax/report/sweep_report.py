@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from radmod_jax.atomic import replacing
+from radmod_jax.atomic import RESULT
 from radmod_jax.report import figures, sweep_figures
+from radmod_jax.report.pictures import write_picture
 from radmod_jax.report.sweep_figures import Point
 
 Metrics = Mapping[str, Any]
@@ -41,14 +42,16 @@ class Grid(NamedTuple):
 
 def write_sweep(folder: Path, grid: Grid, confusion: bool = False) -> str:
     """Writes `results.csv`, `results.md`, `results.png` and any confusion matrices. Returns the Markdown."""
-    with replacing(folder / "results.csv") as draft, draft.open("w", newline="", encoding="utf-8") as file:
+    with (
+        RESULT.replacing(folder / "results.csv") as draft,
+        draft.open("w", newline="", encoding="utf-8") as file,
+    ):
         csv.writer(file).writerows(map(_csv_cell, row) for row in _long_table(grid))
     markdown = _markdown(grid)
-    with replacing(folder / "results.md") as draft:
+    with RESULT.replacing(folder / "results.md") as draft:
         draft.write_text(markdown, encoding="utf-8")
     for name, picture in [("results", _plot(grid)), *(_confusion_matrices(grid) if confusion else ())]:
-        with replacing(folder / f"{name}.png") as draft:
-            picture.savefig(draft, dpi=120)
+        write_picture(folder / f"{name}.png", picture, RESULT)
     return markdown
 
 

@@ -7,6 +7,7 @@ import pytest
 from matplotlib.image import imread
 
 import radmod_jax as rm
+from radmod_jax.cli import compile_cache
 from radmod_jax.report.transform_figure import draw_transform
 
 TINY_SET = (
@@ -67,3 +68,15 @@ def test_plot_writes_a_picture_or_says_why_not(cli, tone, tmp_path):
     assert not out.exists()
     assert cli("plot", tone, "--out", out, "--transform=constellation", "--size=16").code == 0
     assert imread(out).std() > 0.1
+
+
+def test_a_moved_cache_keeps_its_cap_unless_the_user_sets_one(monkeypatch):
+    settings = {}
+    monkeypatch.setattr("jax.config.update", settings.__setitem__)
+    monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", "elsewhere")
+    compile_cache.enable()
+    assert not settings
+    monkeypatch.delenv("JAX_COMPILATION_CACHE_MAX_SIZE")
+    compile_cache.enable()
+    assert settings["jax_compilation_cache_dir"] == "elsewhere/radmod"
+    assert settings["jax_compilation_cache_max_size"] == 2**30

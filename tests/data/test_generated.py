@@ -102,9 +102,9 @@ def test_nothing_of_the_users_is_replaced(tmp_path, ramps):
         (tmp_path / name).write_text("mine")
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     for name, format, cause in [
-        ("mine.npz", "numpy", "not written by radmod"),
-        ("text", "numpy", "not written by radmod"),
-        ("folder", "sigmf", "not written by radmod"),
+        ("mine.npz", "numpy", "not a generated set"),
+        ("text", "numpy", "not a generated set"),
+        ("folder", "sigmf", "not a generated set"),
         ("set", "sigmf", "holds notes.txt"),
         ("set", "numpy", "is a folder"),
         ("text/inside", "sigmf", "cannot be written"),

@@ -12,6 +12,7 @@ import safetensors
 
 import radmod_jax as rm
 from radmod_jax import export
+from radmod_jax.atomic import is_intact
 from radmod_jax.export import onnx_model, stablehlo
 from radmod_jax.export.check import probe_signals
 from radmod_jax.export.subject import Subject
@@ -65,6 +66,10 @@ def test_a_run_gives_the_same_answers_without_radmod(cli, tiny_run, tmp_path):
 
     assert cli("export", tiny_run, "--format", "onnx", "--out", paths[0]).code == 0  # over an export
     assert json.loads(onnx_model.description(paths[0].read_bytes()))["lengths"] == [96, 128]
+    for path in paths:
+        assert is_intact(path)
+        path.write_bytes(path.read_bytes().replace(b"LFM", b"lfm"))
+        assert "changed since" in cli("export", tiny_run, "--format", "onnx", "--out", path).complaint
 
 
 @pytest.mark.parametrize(
