@@ -45,7 +45,7 @@ def gap(cycles, truth):
 def test_a_chirps_band(method, centre, width, noise):
     band = band_of(periodogram(chirp(centre, width), noise), method)
     assert gap(band.centre, centre) < 0.01 and gap(band.centroid, centre) < 0.005
-    assert band.width == pytest.approx(width, rel=0.22)  # the step between the widths that are fitted
+    assert band.width == pytest.approx(width, abs=0.04)  # five pools of smoothing, or a step between widths
     assert band.spread == pytest.approx(width / 12**0.5, rel=0.15)
     assert band.noise == pytest.approx(noise / (1 + noise), abs=0.08)  # with the tails that are left out
 

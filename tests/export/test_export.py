@@ -25,7 +25,7 @@ SMALL = {"name": "small_convnet", "channels": (4,), "strides": (2,), "width": 8}
 
 
 def untrained(transform, encoder=SMALL, parts=None):
-    architecture = Architecture.of(("a", 'b "é"', "c"), transform, encoder, 128)
+    architecture = Architecture.of(("a", 'b "é"', "c"), transform, encoder, 128, custom=parts)
     rng = np.random.default_rng(0)
 
     def draw(path, like):
@@ -33,7 +33,7 @@ def untrained(transform, encoder=SMALL, parts=None):
         return (1 + noise**2 / 9 if path[-1].key in ("var", "scale") else noise).astype(np.float32)
 
     shapes = variable_shapes(architecture.build(parts or {}), 128)
-    return rm.Classifier(architecture, jax.tree.map_with_path(draw, shapes), parts=parts)
+    return rm.Classifier(architecture, jax.tree.map_with_path(draw, shapes), parts=parts or {})
 
 
 def check_without_radmod(classifier, paths, folder):
