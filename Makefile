@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TESTS ?= --numprocesses=auto --maxprocesses=8 --dist=loadfile
 
-.PHONY: demo test
+.PHONY: demo test test-lowest
 
 demo: .venv/installed
 	$(BIN)/python launch.py --config=configs/quickstart.py
@@ -14,6 +15,12 @@ test: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=loadfile
+
+# The tests, on the lowest version that pyproject.toml allows of each direct dependency.
+test-lowest: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable ".[dev]"
+	.venv-lowest/bin/pytest $(TESTS)
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -46,7 +46,11 @@ Report = Annotated[
 Json = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
 
 Format = Annotated[
-    str | None, Option(help="The file's format, such as cu8 or cf32, if its name does not tell.")
+    str | None,
+    Option(
+        help="The file's format, such as cu8 or cf32, if its name does not tell; "
+        "or how to take its numbers: real, iq, rows or columns."
+    ),
 ]
 SampleRate = Annotated[
     float | None,

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from radmod_jax.errors import RadmodError, require
-from radmod_jax.io import samples
+from radmod_jax.io import names, samples
 from radmod_jax.io.disk import LazyArray
 from radmod_jax.io.recording import Choices, Recording
 
@@ -59,40 +59,34 @@ def read_named(
     """The recordings in a file of named arrays. `attributes` may hold the sample rate, but no signal."""
     found = {**arrays, **_pairs(arrays, choices)}
     name = _choose(path, found, choices)
-    rate = choices.sample_rate or _rate_beside(name, {**arrays, **(attributes or {})})
-    return records(
-        path, found[name], replace(choices, sample_rate=rate), transposed=transposed, lengths=lengths
-    )
+    rate, centre = _tuning_beside(name, {**arrays, **(attributes or {})})
+    choices = replace(choices, sample_rate=choices.sample_rate or rate)
+    return records(path, found[name], choices, transposed=transposed, lengths=lengths, centre=centre)
 
 
-def names_a_rate(name: str) -> bool:
-    return name.lower().replace("_", "") in ("fs", "samplerate", "samprate", "samplingrate")
-
-
-def _rate_beside(signal: str, arrays: Mapping[str, LazyArray]) -> float | None:
-    """The sample rate stored nearest to that signal: on it, in its group, or in a group around that."""
-    rates: dict[PurePosixPath, set[float]] = {}
+def _tuning_beside(signal: str, arrays: Mapping[str, LazyArray]) -> tuple[float | None, float | None]:
+    """The rate and the centre stored nearest to that signal: on it, in its group, or in one around that."""
+    settings: dict[PurePosixPath, list[tuple[str, float]]] = {}
     for name, array in arrays.items():
         key = PurePosixPath(_key(name))
         is_number = array.dtype.kind in "iuf" and math.prod(array.shape) == 1
-        if is_number and names_a_rate(key.name):
-            rates.setdefault(key.parent, set()).add(float(array[...].item()))
+        if is_number and names.states_tuning(key.name):
+            settings.setdefault(key.parent, []).append((key.name, float(array[...].item())))
     place = PurePosixPath(_key(signal.split(",")[0]))
-    nearest = next((rates[group] for group in (place, *place.parents) if group in rates), set())
-    return nearest.pop() if len(nearest) == 1 and 0 < min(nearest) < math.inf else None
+    return names.stated_tuning(*(settings.get(group, []) for group in (place, *place.parents)))
 
 
 def _pairs(arrays: Mapping[str, LazyArray], choices: Choices) -> dict[str, LazyArray]:
     """Each two real arrays that `choices.variable` or their own names make one signal, named "I,Q"."""
-    names = {_key(name).lower(): name for name in arrays}
+    by_key = {_key(name).lower(): name for name in arrays}
     candidates = {}
     if not choices.real and not _signals(arrays, real=False):  # names alone never outrank a complex array
-        for key, name in names.items():
+        for key, name in by_key.items():
             for first, second in samples.COMPOUND_FIELDS:
-                partner = names.get(key.removesuffix(first) + second)
+                partner = by_key.get(key.removesuffix(first) + second)
                 if partner and key.rpartition("/")[2] == first:
                     candidates[f"{name},{partner}"] = arrays[name], arrays[partner]
-    match [names.get(_key(name.strip()).lower()) for name in (choices.variable or "").split(",")]:
+    match [by_key.get(_key(name.strip()).lower()) for name in (choices.variable or "").split(",")]:
         case [str(in_phase), str(quadrature)]:
             candidates[str(choices.variable)] = arrays[in_phase], arrays[quadrature]
     return {
@@ -159,6 +153,7 @@ def records(
     *,
     transposed: bool = False,
     lengths: np.ndarray | None = None,
+    centre: float | None = None,
 ) -> Sequence[Recording]:
     """The recordings in `array`, or the one that `choices.channel` picks. `lengths` trims their padding."""
     size = math.prod(array.shape)
@@ -171,11 +166,45 @@ def records(
             f"{path}: an array of {array.dtype} with shape {array.shape} is not I/Q; save complex samples or "
             "real ones with an axis of two, or give --format real for a real signal"
         )
+    axes = _oriented(path, array, axes, choices, transposed)
     count = 1 if axes.record is None else array.shape[axes.record]
     if lengths is None or lengths.shape != (count,) or lengths.max() > array.shape[axes.time]:
         lengths = np.broadcast_to(array.shape[axes.time], count)
-    batch = _Batch(path, array, axes, lengths, choices.sample_rate)
+    batch = _Batch(path, array, axes, lengths, choices.sample_rate, centre)
     return batch if choices.channel is None else [batch[choices.pick_channel(path, count)]]
+
+
+def _oriented(path: Path, array: LazyArray, axes: Axes, choices: Choices, transposed: bool) -> Axes:
+    """Settles which axis of a batch is time. NumPy's users keep records in rows, and MATLAB's in either."""
+    if axes.record is None:
+        return axes
+    first, last = sorted((axes.record, axes.time), reverse=transposed)
+    rows, columns = Axes(last, axes.pair, first), Axes(first, axes.pair, last)
+    if choices.records:
+        return rows if choices.records == "rows" else columns
+    height, width = array.shape[first], array.shape[last]
+    if choices.format != "mat" or min(height, width) < _FEWEST_SAMPLES:
+        return axes
+    if len(array.shape) == 4 and array.shape[-1 if transposed else 0] <= 2:  # as its networks take frames
+        return columns
+    longer = rows if width > height else columns
+    require(
+        _is_time(array, longer),
+        f"{path}: could hold {height} records of {width} samples, or {width} of {height}; "
+        "give --format rows for the first, or --format columns",
+    )
+    return longer
+
+
+def _is_time(array: LazyArray, axes: Axes) -> bool:
+    """Whether neighbours are correlated along `axes.time`, as a signal's samples are, and not across it."""
+    corner = array[tuple(slice(256) if axis in axes else 0 for axis in range(len(array.shape)))]
+    kept = [axis for axis in axes if axis is not None]
+    corner = corner.transpose([sorted(kept).index(axis) for axis in kept])
+    block = samples.decode(corner, None if axes.pair is None else 1).astype(complex)
+    block -= block.mean()
+    along, across = abs(np.vdot(block[1:], block[:-1])), abs(np.vdot(block[:, 1:], block[:, :-1]))
+    return bool(along > max(4 * across, 0.2 * np.vdot(block, block).real))
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,6 +216,7 @@ class _Batch(Sequence[Recording]):
     axes: Axes
     lengths: np.ndarray
     sample_rate: float | None
+    centre: float | None
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -197,7 +227,8 @@ class _Batch(Sequence[Recording]):
             return [self[each] for each in record]
         is_real = self.axes.pair is None and not samples.is_complex(self.array.dtype)
         decode = functools.partial(self._decode, record)
-        return Recording(self.path, int(self.lengths[record]), decode, self.sample_rate, is_real=is_real)
+        centre = None if is_real else self.centre
+        return Recording(self.path, int(self.lengths[record]), decode, self.sample_rate, centre, is_real)
 
     def _decode(self, record: int, start: int, stop: int) -> np.ndarray:
         time, pair, _ = self.axes
@@ -206,5 +237,5 @@ class _Batch(Sequence[Recording]):
         return samples.decode(stored, None if pair is None else int(pair > time))
 
 
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "") or "none"
+def _listed(keys: Sequence[str]) -> str:
+    return ", ".join(map(repr, keys[:12])) + (", ..." if len(keys) > 12 else "") or "none"

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import h5py
 import numpy as np
 
-from radmod_jax.io import arrays
+from radmod_jax.io import arrays, names
 from radmod_jax.io.disk import DiskArray, LazyArray
 from radmod_jax.io.recording import Choices, Recording
 
@@ -70,15 +70,15 @@ def _open(path: Path) -> h5py.File:
 
 def read_all(path: Path, choices: Choices, *, transposed: bool = False) -> Sequence[Recording]:
     found = open_arrays(path)
-    return arrays.read_named(path, found, choices, attributes=_rate_attributes(path), transposed=transposed)
+    return arrays.read_named(path, found, choices, attributes=_tuning_attributes(path), transposed=transposed)
 
 
-def _rate_attributes(path: Path) -> dict[str, LazyArray]:
-    """The attributes that name a sample rate, by their paths."""
+def _tuning_attributes(path: Path) -> dict[str, LazyArray]:
+    """The attributes that name a sample rate or a centre frequency, by their paths."""
     found: dict[str, LazyArray] = {}
 
     def visit(name: str, node: h5py.HLObject) -> None:
-        for key in filter(arrays.names_a_rate, node.attrs):
+        for key in filter(names.states_tuning, node.attrs):
             found[f"{name}/{key}"] = np.asarray(node.attrs[key])
 
     with _open(path) as file:

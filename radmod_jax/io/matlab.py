@@ -1,10 +1,11 @@
 """MATLAB files of every version."""
 
 import struct
+import warnings
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import h5py
 import numpy as np
@@ -23,8 +24,8 @@ def read_all(path: Path, choices: Choices) -> Sequence[Recording]:
     remedy = "save it with -v7.3, which is read in place"
     guards.check_size(path, "unpacks to", _unpacked_size(path), guards.MAX_UNPACKED_BYTES, remedy)
     with path.open("rb") as file:
+        fixed_point = _fixed_point(file)
         variables = scipy.io.loadmat(file)
-        fixed_point = {name for name, _, kind in scipy.io.whosmat(file) if "int" in kind}
     leaves = (leaf for name, value in variables.items() if name[:2] != "__" for leaf in _leaves(name, value))
     # MATLAB stores whole doubles in the smallest integer type that fits, which says nothing of their zero.
     found = {
@@ -32,6 +33,19 @@ def read_all(path: Path, choices: Choices) -> Sequence[Recording]:
         for name, array in leaves
     }
     return arrays.read_named(path, found, choices)
+
+
+def _fixed_point(file: IO[bytes]) -> set[str]:
+    """The names of the variables and fields whose class is an integer's."""
+    classes = {name: kind for name, _, kind in scipy.io.whosmat(file)}
+    structures = [name for name, kind in classes.items() if kind == "struct"]
+    # mat_dtype gives each field its class, but drops imaginary parts, so the samples are read apart.
+    with warnings.catch_warnings(action="ignore", category=np.exceptions.ComplexWarning):
+        typed = scipy.io.loadmat(file, mat_dtype=True, variable_names=structures)
+    fields = (leaf for name in structures for leaf in _leaves(name, typed[name]))
+    return {name for name, kind in classes.items() if "int" in kind} | {
+        name for name, array in fields if array.dtype.kind in "iu"
+    }
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:

@@ -54,6 +54,8 @@ class Choices:
     channel: int | None = None
     real: bool = False
     verify: bool = False
+    iq: bool = False  # two real channels are I and Q, whatever they look like
+    records: str | None = None  # "rows" or "columns"
 
     def pick_channel(self, path: Path, count: int) -> int:
         """The chosen one of `count` channels, by default the first."""
@@ -83,6 +85,8 @@ class Recording:
 
     def __post_init__(self) -> None:
         require(self.length > 0, f"{self.path}: holds no samples; record or copy it again")
+        if len(centres := {capture.centre_frequency for capture in self.captures}) == 1:
+            self.centre_frequency = centres.pop()
 
     def __len__(self) -> int:
         return self.length

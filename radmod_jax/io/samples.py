@@ -8,7 +8,7 @@ import numpy as np
 HILBERT_REACH = 2047
 """The samples to each side that the analytic form of one sample depends on."""
 
-_ORDINARY_PEAKS = (1e-12, 1e12)  # their squares, summed over a long record, fit float32
+_ORDINARY_PEAKS = (1e-7, 1e7)  # their fourth powers, summed over a long record, fit float32
 COMPOUND_FIELDS = [("real", "imag"), ("re", "im"), ("r", "i"), ("i", "q")]
 
 

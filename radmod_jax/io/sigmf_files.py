@@ -7,7 +7,7 @@ The `sigmf` package knows the data types. Samples are located here, since it mis
 import bisect
 import hashlib
 import itertools
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
 
@@ -16,14 +16,19 @@ import numpy as np
 from sigmf.sigmffile import dtype_info
 
 from radmod_jax.errors import RadmodError, require
-from radmod_jax.io import guards, samples
+from radmod_jax.io import guards, interleaved
 from radmod_jax.io.archives import Member, tar_members, zip_members
-from radmod_jax.io.disk import LazyArray
 from radmod_jax.io.formats import SIGMF_DATA, SIGMF_META, sigmf_sibling
 from radmod_jax.io.recording import Annotation, Capture, Choices, Recording
+from radmod_jax.io.sigmf_marks import EXTENSION
+from radmod_jax.progress import announce
 
 CHECKED_BYTES = 256 << 20
 """The checksum of a larger data file is verified only on request, as that reads all of it."""
+
+# These only describe a recording, so its samples mean the same without them.
+_KNOWN_EXTENSIONS = {EXTENSION["name"], "antenna", "capture_details", "signal", "spatial", "traceability"}
+_WAV_CONVERTER = "Official SigMF WAV converter"
 
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -40,6 +45,8 @@ class _Global(_Core):
     trailing_bytes: _Count = 0
     dataset: str | None = None
     sha512: str | None = None
+    recorder: Any = None
+    extensions: Any = None  # a list of objects since SigMF 1.0
 
 
 class _Capture(_Core):
@@ -104,7 +111,13 @@ def _parse(path: Path, member: Member) -> _Metadata:
 
 def _recording(path: Path, metadata: _Metadata, data: Member, choices: Choices) -> Recording:
     about = metadata.about
-    channel = choices.pick_channel(path, about.num_channels)
+    for each in about.extensions if isinstance(about.extensions, list) else ():
+        if isinstance(each, dict) and each.get("optional") is False:
+            require(
+                each.get("name") in _KNOWN_EXTENSIONS,
+                f"{path}: needs the SigMF extension {each.get('name')!r}, which radmod does not know; "
+                "if the samples are plain without it, mark it optional in core:extensions",
+            )
     if about.sha512 and (choices.verify or data.size <= CHECKED_BYTES):
         require(
             _sha512(data) == about.sha512.lower(),
@@ -112,20 +125,26 @@ def _recording(path: Path, metadata: _Metadata, data: Member, choices: Choices) 
         )
     stored = sorted(metadata.captures, key=lambda capture: capture.sample_start) or [_Capture()]
     captures = _captures(stored, about.offset)
-    length, decode = _locate(data, about, captures, [each.header_bytes for each in stored], channel)
-    centres = {capture.centre_frequency for capture in captures}
-    ends = [capture.start for capture in captures[1:]] + [length]
-    return Recording(
-        path,
-        length,
-        decode,
-        sample_rate=choices.sample_rate or about.sample_rate or None,
-        centre_frequency=centres.pop() if len(centres) == 1 else None,
-        is_real=about.datatype.startswith("r"),
-        channels=about.num_channels,
-        captures=captures,
-        annotations=tuple(_annotation(fields, about.offset, ends) for fields in metadata.annotations),
+    frames = _frames(path, data, about, captures, [each.header_bytes for each in stored])
+    is_complex = about.datatype.startswith("c")
+    if not is_complex and about.num_channels == 2 and choices.channel is None and len(frames):
+        channel = _real_channel(path, frames, about, choices)
+        is_complex, choices = channel is None, replace(choices, channel=channel)
+    ends = [capture.start for capture in captures[1:]] + [len(frames)]
+    annotations = tuple(_annotation(fields, about.offset, ends) for fields in metadata.annotations)
+    return frames.recording(
+        path, choices, is_complex, sample_rate=about.sample_rate, captures=captures, annotations=annotations
     )
+
+
+def _real_channel(path: Path, frames: interleaved.Frames, about: _Global, choices: Choices) -> int | None:
+    """The one to read of two real channels, or None if they are I and Q."""
+    if choices.iq or choices.real:
+        return None if choices.iq else 0
+    if about.recorder == _WAV_CONVERTER:
+        return interleaved.lone_channel(interleaved.probe(frames.stored, len(frames)))
+    announce(f"{path}: of two real channels, the first is read; give --channel, or --format iq for I and Q")
+    return 0
 
 
 def _captures(stored: list[_Capture], offset: int) -> tuple[Capture, ...]:
@@ -139,28 +158,20 @@ def _captures(stored: list[_Capture], offset: int) -> tuple[Capture, ...]:
     return tuple(captures)
 
 
-def _locate(
-    data: Member, about: _Global, captures: tuple[Capture, ...], headers: list[int], channel: int
-) -> tuple[int, Callable[[int, int], np.ndarray]]:
-    """The number of samples, and a reader of them that steps over each capture's header."""
+def _frames(
+    path: Path, data: Member, about: _Global, captures: tuple[Capture, ...], headers: list[int]
+) -> interleaved.Frames:
+    """The samples, without each capture's header."""
     info = dtype_info(about.datatype)
-    frame_bytes = info["sample_size"] * about.num_channels
-    content: LazyArray = data.array(np.dtype(np.uint8), (data.size,))
-    starts = [0] + [capture.start for capture in captures[1:]]
-    skipped = list(itertools.accumulate(headers))
-    length = max(data.size - about.trailing_bytes - skipped[-1], 0) // frame_bytes
-    ends = [*starts[1:], length]
-
-    def decode(start: int, stop: int) -> np.ndarray:
-        pieces = []
-        for index in range(bisect.bisect_right(starts, start) - 1, bisect.bisect_left(starts, stop)):
-            low, high = max(start, starts[index]), min(stop, ends[index])
-            pieces.append(content[skipped[index] + low * frame_bytes : skipped[index] + high * frame_bytes])
-        parts = np.concatenate(pieces).view(info["component_dtype"])
-        chosen = parts.reshape(stop - start, about.num_channels, -1)[:, channel]
-        return samples.decode(chosen, -1) if info["is_complex"] else samples.decode(chosen[:, 0])
-
-    return length, decode
+    dtype = np.dtype(info["component_dtype"])
+    if info["is_complex"]:
+        dtype = interleaved.true_type(path, data, dtype, headers[0])
+    columns = about.num_channels * (2 if info["is_complex"] else 1)
+    starts = [0] + [capture.start * columns * dtype.itemsize for capture in captures[1:]]
+    total = data.size - about.trailing_bytes - sum(headers)
+    places = zip(starts, [*starts[1:], total], itertools.accumulate(headers), strict=True)
+    runs = [(start + skipped, min(stop, total) - start) for start, stop, skipped in places]
+    return interleaved.Frames(data, dtype, columns, runs)
 
 
 def _annotation(fields: dict[str, Any], offset: int, capture_ends: list[int]) -> Annotation:

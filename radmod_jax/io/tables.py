@@ -16,22 +16,22 @@ GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 """A number whose one mark could set off either decimals or thousands."""
 
 
-def rows(path: Path, is_table: Callable[[list[str]], bool]) -> Iterator[tuple[int, list[str]]]:
+def rows(path: Path, is_table: Callable[[list[str]], float]) -> Iterator[tuple[int, list[str]]]:
     """Each line's number and trimmed cells, without blank lines.
 
-    The delimiter is the first with which a line satisfies `is_table`. If there is none, there are no rows.
+    The delimiter is the one with which the first lines score most in `is_table`. With no score, no rows.
     """
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             head = list(itertools.islice(file, _PREAMBLE_LINES))
-            require("\0" not in "".join(head), f"{path}: is not UTF-8 text; save it as CSV UTF-8")
-            fitting = (
-                delimiter
-                for line in head
+            text = "".join(head)
+            require("\0" not in text, f"{path}: is not UTF-8 text; save it as CSV UTF-8")
+            scores = {
+                delimiter: sum(is_table(_trimmed(next(_reader([line], delimiter), []))) for line in head)
                 for delimiter in _DELIMITERS
-                if is_table(_trimmed(next(_reader([line], delimiter), [])))
-            )
-            if delimiter := next(fitting, None):
+                if delimiter in text or delimiter == _DELIMITERS[0]
+            }
+            if scores[delimiter := max(scores, key=scores.__getitem__)]:
                 reader = _reader(itertools.chain(head, file), delimiter)
                 yield from ((reader.line_num, cells) for row in reader if (cells := _trimmed(row)))
     except UnicodeDecodeError:

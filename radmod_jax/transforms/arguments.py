@@ -32,6 +32,11 @@ def checked(iq: ArrayLike, lengths: ArrayLike | None) -> tuple[Array, Array | No
         f"iq has shape {signals.shape}: give at least one sample, as [..., samples]",
     )
     samples = signals.shape[-1]
+    require(
+        signals.ndim == 1 or samples != 2 or np.iscomplexobj(iq),
+        f"iq is real with shape {signals.shape}, as if I and Q were its last axis: "
+        "pass iq[..., 0] + 1j * iq[..., 1]",
+    )
     require(samples <= MAX_SAMPLES, f"iq has {samples} samples: cut it into parts of at most {MAX_SAMPLES}")
     if lengths is None:
         return signals, None

@@ -207,3 +207,36 @@ def test_plot_does_not_take_a_band_in_cycles_for_hertz(tmp_path, iq, cli):
     np.savez(tmp_path / "a.npz", iq=iq, fs=1e6)
     outcome = cli("plot", tmp_path / "a.npz", "--out", tmp_path / "a.png", "--band", 0.1, 0.2)
     assert "give hertz" in outcome.complaint
+
+
+@pytest.mark.parametrize("name", ["v5.mat", "v73.mat"])
+def test_matlab_frames_are_never_read_transposed(tmp_path, refused, name):
+    noise = np.random.default_rng(0).normal(size=(20, 64, 2)).view(complex)[..., 0]
+    smooth, path = noise.cumsum(axis=1), tmp_path / name
+    parts = np.stack([noise.real.T, noise.imag.T])  # [2, samples, N]
+    for stored, format, frames in [
+        (smooth, None, smooth),
+        (smooth.T, None, smooth),
+        (parts[:, :, None], None, noise),
+        (parts.transpose(1, 0, 2)[None], None, noise),
+        (noise, "rows", noise),
+        (noise, "columns", noise.T),
+    ]:
+        SAVERS[name](path, {"x": stored})
+        assert_array_equal([each[:] for each in io.read_all(path, format=format)], frames.astype("c8"))
+    for stored in (noise, noise.cumsum(axis=0)):
+        SAVERS[name](path, {"x": stored})
+        refused(path, "20 records of 64 samples, or 64 of 20; give --format rows .* --format columns")
+
+
+def test_unsigned_fields_of_a_matlab_structure_are_centred(tmp_path, iq, pairs):
+    fields = {"iq": (pairs * 128 + 128).astype(np.uint8), "gain": 1j}
+    scipy.io.savemat(tmp_path / "a.mat", {"capture": fields})
+    assert_array_equal(io.read(tmp_path / "a.mat")[:], iq)
+
+
+@pytest.mark.parametrize("name", ["v5.mat", "v73.mat"])
+def test_keysights_variables_give_the_tuning(tmp_path, iq, name):
+    SAVERS[name](tmp_path / name, {"Y": iq, "XDelta": 1 / 12.8e6, "InputCenter": 2.4e9})
+    recording = io.read(tmp_path / name)
+    assert (recording.sample_rate, recording.centre_frequency) == (12.8e6, 2.4e9)

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -31,6 +32,11 @@ def save(tmp_path, iq, head, row, decimal="."):
             ".",
         ),
         ("time,ch1,ch2\n", "{n}e-6,{i},{q}\n", "."),
+        ("0,1\n", "{i},{q}\n", "."),
+        ("t,x(t),y(t)\n", "{n},{i},{q}\n", "."),
+        ("0\n", "{z}\n", "."),
+        ("", "{i} {q}\n", ","),
+        ("x-axis,1,2\nsecond,Volt,Volt\n", "{seconds:.3e},{i},{q}\n", "."),
         (",0,1\n", "{n},{i},{q}\n", "."),
         ("", '"{i}","{q}"\n', ","),
         ("", " {z}\n", "."),
@@ -50,7 +56,7 @@ def test_columns_are_named_where_they_cannot_be_told(tmp_path, iq, refused):
 
 @pytest.mark.parametrize(
     ("head", "row"),
-    [("volts\n", "{i}\n"), ("a,b\n", "{n},{i}\n"), ("Time (s),volts\n", "{seconds:.6f},{i}\n")],
+    [("volts\n", "{i}\n"), ("a,b\n", "{n},{i}\n"), ("", "{seconds:.4f},{i}\n")],
 )
 def test_a_real_column_is_not_taken_for_i_and_q(tmp_path, iq, refused, head, row):
     path = save(tmp_path, iq, head, row)
@@ -66,10 +72,69 @@ def test_a_real_column_is_not_taken_for_i_and_q(tmp_path, iq, refused, head, row
         ("I,Q\n1,2\n#DIV/0!,4\n", "line 3: '#DIV/0!' is not a number"),
         ("1,2\nnan,4\n", "line 2: 'nan' is NaN"),
         ("999;2\n1.173;4\n", "line 2: '1.173' could hold a decimal or a thousands mark"),
-        ("magnitude,phase\n1,2\n3,1\n", "cannot tell"),
+        ("magnitude,phase\n1,2\n3,1\n", "magnitude and phase"),
+        ("amp,phase_deg\n1,20\n3,10\n", "magnitude and phase"),
         ("I,Q\n", "no rows"),
     ],
 )
 def test_doubtful_tables_are_refused(tmp_path, refused, text, cause):
     (tmp_path / "a.csv").write_text(text)
     refused(tmp_path / "a.csv", cause)
+
+
+@pytest.mark.parametrize(
+    ("head", "row", "rate"),
+    [
+        ("x-axis,1\nsecond,Volt\n", "{seconds:+.6E},{i}\n", 48e3),
+        ("x-axis,1\n", "{seconds:.4f},{i}\n", None),
+        ("Time (s),volts\n", "{seconds:.4f},{i}\n", 48e3),
+        ("Time,Channel A\n(us),(V)\n\n", "{n},{i}\n", 1e6),
+        ("Volts,Time (ms)\n", "{i},{n}\n", 1e3),
+        ("time,volts\n", "{n},{i}\n", None),
+        ("X,CH1,Start,Increment,\nSequence,Volt,-1e-3,2e-6\n", "{n},{i},\n", 5e5),
+        ("Model,MSO54\nRecord Length,300\nSample Interval,4e-7\nTIME,CH1\n", "{n}e-7,{i}\n", 2.5e6),
+        ("LECROY,1234,Waveform\nSegments,1,SegmentSize,300\nTime,Ampl\n", "{n}e-9,{i}\n", 1e9),
+    ],
+)
+def test_an_oscilloscopes_channel_is_a_real_signal(tmp_path, iq, head, row, rate):
+    for format in (None, "real"):
+        recording = io.read(save(tmp_path, iq, head, row), format=format)
+        assert recording.is_real
+        assert_array_equal(recording[:].real, iq.real)
+        assert recording.sample_rate == (rate and pytest.approx(rate, rel=0.01))
+
+
+def test_settings_beside_the_first_samples(tmp_path, iq):
+    settings = ["Record Length,300,", "Sample Interval,1e-6,", "Source,CH1,"] + [",,"] * 297
+    lines = (
+        f"{setting},{n}e-6,{float(z.real)},\n"
+        for n, (setting, z) in enumerate(zip(settings, iq, strict=True))
+    )
+    (tmp_path / "a.csv").write_text("".join(lines))
+    recording = io.read(tmp_path / "a.csv")
+    assert recording.sample_rate == 1e6
+    assert_array_equal(recording[:].real, iq.real)
+
+
+def test_uneven_times_give_no_rate(tmp_path, iq):
+    np.savetxt(tmp_path / "a.csv", np.c_[np.arange(300) ** 2 / 7, iq.real], header="time volts")
+    assert io.read(tmp_path / "a.csv").sample_rate is None
+
+
+def test_keysights_settings_give_the_tuning(tmp_path, iq):
+    recording = io.read(save(tmp_path, iq, "InputCenter,2.4e9\nXDelta,7.8125e-8\nY\n", "{i},{q}\n"))
+    assert (recording.sample_rate, recording.centre_frequency) == (12.8e6, 2.4e9)
+    assert_array_equal(recording[:], iq)
+
+
+@pytest.mark.parametrize("offset", [0, 2])
+def test_one_column_with_decimal_commas_is_not_two(tmp_path, iq, refused, offset):
+    path = save(tmp_path, iq + offset, "", "{i}\n", ",")
+    refused(path, "one column .* --format real")
+    assert_array_equal(io.read(path, format="real")[:].real, iq.real + offset)
+
+
+@pytest.mark.parametrize("zero", [0, 128])
+def test_whole_numbers_are_i_and_q(tmp_path, iq, pairs, zero):
+    np.savetxt(tmp_path / "a.csv", pairs * 128 + zero, "%d", ",")
+    assert_array_equal(io.read(tmp_path / "a.csv")[:], iq * 128 + zero * (1 + 1j))

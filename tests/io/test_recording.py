@@ -45,6 +45,13 @@ def test_raw_files_give_their_whole_samples(tmp_path, iq, pairs, name, dtype, sc
         ("modem_48k.cs16", 48e3, None),
         ("wifi_6mbps_20M.cs16", None, None),
         ("take_2.cf32", None, None),
+        ("capture_433.92MHz.cu8", None, 433.92e6),
+        ("wifi_20MHz.cs16", None, None),
+        ("a_1_024Msps.cu8", 1.024e6, None),
+        ("a_433_92MHz_2_4Msps.cu8", 2.4e6, 433.92e6),
+        ("take_3_250k.cu8", 250e3, None),
+        ("take_3_433.92M_250k.cu8", 250e3, 433.92e6),
+        ("20240101_120000_2Msps.cu8", 2e6, None),
     ],
 )
 def test_raw_names_tell_the_tuning_only_when_clear(tmp_path, iq, name, rate, centre):
@@ -52,6 +59,20 @@ def test_raw_names_tell_the_tuning_only_when_clear(tmp_path, iq, name, rate, cen
     recording = io.read(tmp_path / name)
     assert (recording.sample_rate, recording.centre_frequency) == (rate, centre)
     assert io.read(tmp_path / name, sample_rate=5).sample_rate == 5
+
+
+@pytest.mark.parametrize(
+    ("name", "rate", "notice"),
+    [
+        ("take_2_4Msps.cf32", None, "2400000 or 4000000 Hz, so it is left unknown; give --sample-rate"),
+        ("take_433_92MHz_250k.cf32", 250e3, "433920000 or 92000000 Hz"),
+    ],
+)
+def test_a_name_that_means_two_things_says_both(tmp_path, iq, capsys, name, rate, notice):
+    iq.tofile(tmp_path / name)
+    recording = io.read(tmp_path / name)
+    assert (recording.sample_rate, recording.centre_frequency) == (rate, None)
+    assert notice in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("name", ["a.bin", "a.dat", "a.raw", "a.iq", "a", "a_cu8_to_cf32.bin"])
@@ -71,7 +92,7 @@ def test_slices_behave_as_an_arrays(tmp_path, iq):
         recording[300]
 
 
-@pytest.mark.parametrize("scale", [1e-300, 1e-60, 1e-30, 1e30, 1e60, 1e300])
+@pytest.mark.parametrize("scale", [1e-300, 1e-60, 1e-30, 1e-11, 1e11, 1e30, 1e60, 1e300])
 def test_extreme_scales_keep_their_shape_and_a_finite_power(tmp_path, iq, scale):
     signal = np.concatenate([np.zeros(50), iq, iq / 1024]).astype(complex)
     np.save(tmp_path / "a.npy", signal * scale)

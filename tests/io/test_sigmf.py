@@ -5,7 +5,9 @@ import tarfile
 import numpy as np
 import pytest
 import sigmf
+import soundfile
 from numpy.testing import assert_array_equal
+from sigmf.convert.wav import wav_to_sigmf
 
 from radmod_jax import io
 from radmod_jax.io import guards, sigmf_files
@@ -137,6 +139,7 @@ def test_checksums_are_verified_up_to_a_size_or_on_request(tmp_path, iq, monkeyp
         ({"num_channels": 0}, "core:num_channels"),
         ({"dataset": "../other"}, "core:dataset"),
         ({"dataset": "other.bin"}, "other.bin is missing"),
+        ({"extensions": [{"name": "packed", "version": "1.0.0", "optional": False}]}, "extension 'packed'"),
         ({"trailing_bytes": 10**6}, "no samples"),
     ],
 )
@@ -151,3 +154,30 @@ def test_huge_or_missing_metadata_is_refused(tmp_path, iq, monkeypatch, refused)
     (tmp_path / "a.sigmf-meta").unlink()
     refused(tmp_path / "a.sigmf-data", "a.sigmf-meta is missing")
     assert_array_equal(io.read(tmp_path / "a.sigmf-data", format="cf32")[:], iq)
+
+
+def test_extensions_that_are_optional_or_known_are_no_obstacle(tmp_path, iq):
+    listed = [{"name": "packed", "optional": True}, {"name": "antenna", "optional": False}]
+    for extensions in (listed, {"old": "optional"}):
+        assert len(io.read(save(tmp_path / "a", iq.tobytes(), extensions=extensions))) == 300
+
+
+def test_a_converted_wav_is_still_i_and_q(tmp_path, iq, pairs):
+    soundfile.write(tmp_path / "a.wav", (pairs * 2**15).astype(np.int16), 48000)
+    wav_to_sigmf(tmp_path / "a.wav", tmp_path / "b")
+    assert_array_equal(io.read(tmp_path / "b")[:], iq)
+    assert_array_equal(io.read(tmp_path / "b", channel=1)[:].real, iq.imag)
+
+
+def test_other_pairs_of_real_channels_are_i_and_q_on_request(tmp_path, iq, pairs, capsys):
+    stem = save(tmp_path / "a", pairs.tobytes(), datatype="rf32_le", num_channels=2)
+    assert_array_equal(io.read(stem)[:].real, iq.real)
+    assert "--format iq" in capsys.readouterr().err
+    assert_array_equal(io.read(stem, format="iq")[:], iq)
+
+
+def test_complex64_labelled_cf64_is_read_as_what_it_is(tmp_path, iq, capsys):
+    assert_array_equal(io.read(save(tmp_path / "a", iq.tobytes(), datatype="cf64_le"))[:], iq)
+    assert "look like cf32_le, not cf64_le" in capsys.readouterr().err
+    for doubles in (iq.astype(complex) / 3, (iq / 3).astype(complex), np.zeros(300, complex)):
+        assert len(io.read(save(tmp_path / "a", doubles.tobytes(), datatype="cf64_le"))) == 300

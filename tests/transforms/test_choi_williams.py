@@ -127,6 +127,7 @@ np.testing.assert_allclose(compiled(sharded).mean((1, 2)), abs(iq[:, 0]) ** 2, r
         {"lengths": [4, 17]},
         {"lengths": [4, 4, 4]},
         {"iq": np.zeros((2, 0))},
+        {"iq": np.ones((128, 2))},
     ],
 )
 def test_bad_arguments_are_refused_by_name(bad):
