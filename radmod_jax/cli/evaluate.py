@@ -7,6 +7,7 @@ from typing import Annotated, Any, cast
 from typer import Argument, Context, Option
 
 from radmod_jax.cli import compile_cache, options
+from radmod_jax.cli.fit import Labels
 from radmod_jax.cli.printing import complain, describe_accuracy, print_table
 from radmod_jax.cli.synthetic import named_set, parse_snr
 from radmod_jax.errors import require
@@ -27,11 +28,15 @@ def evaluate(
     ] = None,
     seed: options.Seed = 0,
     split: Annotated[
-        str | None, Option(help="A signal set's or TFDS set's split. By default its test split.")
+        str | None,
+        Option(
+            help="train, validation, test or all. By default the data's test split, less what the model saw."
+        ),
     ] = None,
     window: options.Window = None,
     format: options.Format = None,
     variable: options.Variable = None,
+    labels: Labels = None,
     channel: options.Channel = None,
     detection: Annotated[bool, Option("--detection", help="Score the boxes that a scan finds.")] = False,
     report: options.Report = None,
@@ -40,7 +45,9 @@ def evaluate(
     """Measure a model's accuracy on labelled data, or on a signal set's test split."""
     from radmod_jax.cli import scenes
     from radmod_jax.data import Source, open_labelled
+    from radmod_jax.data.seen import to_score
     from radmod_jax.data.synthetic import SPLITS, Split
+    from radmod_jax.experiments.datasets import seen_by
     from radmod_jax.inference import load
     from radmod_jax.inference.decision import UNKNOWN
     from radmod_jax.inference.scoring import score
@@ -53,7 +60,7 @@ def evaluate(
     compile_cache.enable()
     if detection or scenes.holds_scenes(data):
         scenes.refuse_options(
-            "scoring detection", window=window, format=format, variable=variable, report=report
+            "scoring detection", window=window, format=format, variable=variable, labels=labels, report=report
         )
         scenes.evaluate_detection(data, model, snr_db, per_class, split, seed, channel, context.args, as_json)
         return
@@ -63,18 +70,18 @@ def evaluate(
         if Path(data).exists():
             complain(f"using the signal set {data}; for the folder of that name, write ./{data}")
         require(
-            (window, format, variable, channel) == (None,) * 4,
-            f"{data} is a signal set, so it takes no --window, --format, --variable or --channel",
+            (window, format, variable, labels, channel) == (None,) * 5,
+            f"{data} is a signal set, so it takes no --window, --format, --variable, --labels or --channel",
         )
         check_choice(split or "test", SPLITS, "split")
         source = named_set(data, snr_db, per_class or 100, cast(Split, split or "test"), seed, context.args)
     else:
         require(not context.args, f"unknown arguments: {' '.join(context.args)}")
         kept = parse_snr(snr_db)["snr_db"] if snr_db else None
-        stored = open_labelled(data, snr_db=kept, format=format, variable=variable, channel=channel)
-        if split:
-            check_choice(split, stored.splits, "split")
-        stored = stored.splits.get(split or "test", stored)
+        stored = open_labelled(
+            data, snr_db=kept, format=format, variable=variable, labels=labels, channel=channel
+        )
+        stored = to_score(stored, seen_by(classifier, data), split)
         source = stored.sample(per_class, seed) if per_class else stored
     scores = score(classifier, source, window=window)
     metrics: dict[str, Any] = scores.metrics() | {"answers": scores.listed()}

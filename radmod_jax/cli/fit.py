@@ -8,6 +8,8 @@ from typer import Argument, Option
 from radmod_jax.cli import compile_cache, options
 from radmod_jax.cli.printing import describe_accuracy, literal
 
+Labels = Annotated[str | None, Option(help="The array of labels in a MATLAB, HDF5 or .npz file.")]
+
 
 def fit(
     data: Annotated[
@@ -30,6 +32,7 @@ def fit(
     window: options.Window = None,
     format: options.Format = None,
     variable: options.Variable = None,
+    labels: Labels = None,
     channel: options.Channel = None,
     seed: options.Seed = 0,
 ) -> None:
@@ -42,15 +45,16 @@ def fit(
 
     check_replaceable(out)
     compile_cache.enable()
-    source = open_labelled(data, format=format, variable=variable, channel=channel)
+    source = open_labelled(data, format=format, variable=variable, labels=labels, channel=channel)
     tried = None if base.lower() == "none" else base
     classifier = fitting.fit(
         source, base=tried, seed=seed, window=window, cut_out=cut_out, per_class=per_class
     )
     classifier.save(out)
-    print(
-        f"Learned {len(classifier.classes)} classes from {sum(classifier.notes['examples'].values())} signals"
-    )
+    used, listed = sum(classifier.notes["examples"].values()), classifier.notes["labels_used"]
+    of_all = f" of the {source.size}" * (listed != source.size)
+    pieces = f", cut into {used} examples" * (used != listed)
+    print(f"Learned {len(classifier.classes)} classes from {listed}{of_all} signals{pieces}")
     estimate = classifier.notes["cross_validation"]
     print(f"Cross-validated accuracy {describe_accuracy(estimate)}")
     if estimate["ungrouped_classes"]:

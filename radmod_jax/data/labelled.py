@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from radmod_jax import io
-from radmod_jax.data import generated, manifest, radioml_2016, recordings, scenes
+from radmod_jax.data import folders, generated, manifest, radioml_2016, recordings, scenes
 from radmod_jax.data.stored import StoredSource
 from radmod_jax.errors import RadmodError, require
 from radmod_jax.io import guards
@@ -24,6 +25,7 @@ def open_labelled(
     window: int | None = None,
     format: str | None = None,
     variable: str | None = None,
+    labels: str | None = None,
     channel: int | None = None,
     on_error: Callable[[RadmodError], None] | None = None,
 ) -> StoredSource:
@@ -31,11 +33,12 @@ def open_labelled(
 
     Args:
       data: a folder with a subfolder for each class, annotated SigMF (a recording or a folder of them), a CSV
-        manifest, what `write` wrote, a prepared TFDS set (its folder, or "tfds:NAME[/CONFIG][:VERSION]"), or
-        a RadioML 2016, RadioML 2018 or RadChar file.
+        manifest, labelled arrays, what `write` wrote, a prepared TFDS set (its folder, or
+        "tfds:NAME[/CONFIG][:VERSION]"), or a RadioML 2016, RadioML 2018 or RadChar file.
       classes, snr_db: keep only these classes, in this order, and this SNR or `(low, high)` range.
       window: cuts longer examples into windows of this many samples.
       format, variable, channel: as in `io.read`. `format` applies to files whose names tell none.
+      labels: the array of labels in a NumPy, MATLAB or HDF5 file, if its name does not tell.
       on_error: takes the error of each file or manifest row that cannot be opened, which is then left out.
 
     Example:
@@ -48,27 +51,34 @@ def open_labelled(
     name = os.fspath(data)
     with guards.parsing(name, "labelled data"):
         path = _named_tfds_folder(name) if name.startswith("tfds:") else Path(name).expanduser()
-        source = _open(path, recordings.Opener(format, variable, channel, on_error)).select(classes, snr_db)
+        source = _open(path, recordings.Opener(format, variable, channel, on_error), labels)
+        source = replace(source, listing=source).select(classes, snr_db)
     return source if window is None else source.windows(window)
 
 
-def _open(path: Path, opener: recordings.Opener) -> StoredSource:
+def _open(path: Path, opener: recordings.Opener, labels: str | None) -> StoredSource:
     if not path.is_dir():
         path = sigmf_named(path)
         guards.check_file(path)
+    format = None if path.is_dir() else io.format_of(path)
+    require(
+        not labels or format in ("npz", "mat", "hdf5"),
+        f"{path}: --labels names an array in a NumPy, MATLAB or HDF5 file; drop it",
+    )
     if (stamp := generated.stamp_of(path)) and stamp.format != scenes.FORMAT:
-        return generated.open_generated(path, stamp)
+        return replace(generated.open_generated(path, stamp), made=stamp.made.get("source", {}))
     if path.is_dir():
         return _open_folder(path, opener)
-    match io.format_of(path):
+    match format:
         case "csv":
             return manifest.open_manifest(path, opener)
         case "sigmf":
-            return recordings.open_annotated(str(path), [path], opener)
-        case "hdf5":
-            from radmod_jax.data import public
+            found = list(opener.gather([path], lambda file: recordings.annotated(opener.read_all(file))))
+            return recordings.source_of(str(path), recordings.own_labels(str(path), found))
+        case "npz" | "mat" | "hdf5":
+            from radmod_jax.data import arrays
 
-            return public.open_hdf5(path)
+            return arrays.open_arrays(path, format, opener, labels)
         case None if path.suffix.lower() in _PICKLES:
             return radioml_2016.open_pickle(path)
     raise RadmodError(
@@ -81,12 +91,9 @@ def _open_folder(folder: Path, opener: recordings.Opener) -> StoredSource:
         from radmod_jax.data import tfds_sets
 
         return tfds_sets.open_prepared(prepared)
-    files = recordings.recordings_among(folder.iterdir(), folder)
-    if listed := [file for file in files if file.name.lower() == "manifest.csv"]:
-        return manifest.open_manifest(listed[0], opener)
-    if annotated := [file for file in files if io.format_of(file) == "sigmf"]:
-        return recordings.open_annotated(str(folder), annotated, opener)
-    return recordings.open_class_folders(folder, opener)
+    if listed := [file for file in folder.iterdir() if file.name.lower() == "manifest.csv"]:
+        return manifest.open_manifest(min(listed), opener)
+    return folders.open_folder(folder, opener)
 
 
 def _prepared_tfds(folder: Path, version: str = "*") -> Path | None:

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from radmod_jax.data.stored import StoredSource, array_reader, make_index
-from radmod_jax.errors import RadmodError, require
-from radmod_jax.io import hdf5, samples
+from radmod_jax.errors import RadmodError, blaming, require
+from radmod_jax.io import samples
 from radmod_jax.io.disk import LazyArray
 
 # The order of the one-hot columns. The classes.txt shipped with the set has another, wrong one.
@@ -21,15 +21,23 @@ RADCHAR_CLASSES = ("pulse train", "Barker", "polyphase Barker", "Frank", "LFM")
 _LABEL_ROWS = 1 << 16  # read at once; the whole one-hot array would take 0.5 GB
 
 
-def open_hdf5(path: Path) -> StoredSource:
-    arrays = hdf5.open_arrays(path)
-    if {"X", "Y", "Z"} <= set(arrays):
+def open_known(path: Path, arrays: Mapping[str, LazyArray]) -> StoredSource | None:
+    """The set whose layout the arrays have, if any."""
+    if {"X", "Y", "Z"} <= set(arrays) and arrays["Y"].shape[1:] == (len(RADIOML_2018_CLASSES),):
         return _radioml_2018(path, arrays)
-    if {"iq", "labels"} <= set(arrays):
+    if {"iq", "labels"} <= set(arrays) and arrays["labels"].dtype.names:
         return _radchar(path, arrays)
-    raise RadmodError(
-        f"{path}: is neither RadioML 2018 (X, Y, Z) nor RadChar (iq, labels); list it in a CSV manifest"
-    )
+    return None
+
+
+def hot_columns(one_hot: LazyArray, name: str) -> np.ndarray:
+    labels = np.empty(one_hot.shape[0], np.int32)
+    for start in range(0, len(labels), _LABEL_ROWS):
+        hot = one_hot[start : start + _LABEL_ROWS] != 0
+        for row in np.flatnonzero(hot.sum(1) != 1):
+            raise RadmodError(f"row {start + row} of {name} is not one-hot; give each signal one class")
+        labels[start : start + _LABEL_ROWS] = hot.argmax(1)
+    return labels
 
 
 def _radioml_2018(path: Path, arrays: Mapping[str, LazyArray]) -> StoredSource:
@@ -42,14 +50,8 @@ def _radioml_2018(path: Path, arrays: Mapping[str, LazyArray]) -> StoredSource:
         f"{path}: X, Y and Z have shapes {frames.shape}, {one_hot.shape} and {snr_db.shape}; "
         f"RadioML 2018 has [n, samples, 2], [n, {width}] and [n, 1]",
     )
-    labels = np.empty(count, np.int32)
-    for start in range(0, count, _LABEL_ROWS):
-        hot = one_hot[start : start + _LABEL_ROWS] != 0
-        faulty = np.flatnonzero(hot.sum(1) != 1)
-        if len(faulty):
-            raise RadmodError(f"{path}: row {start + faulty[0]} of Y is not one-hot; copy the file again")
-        labels[start : start + _LABEL_ROWS] = hot.argmax(1)
-    index = make_index(labels, frames.shape[1], snr_db[:].ravel())
+    with blaming(path):
+        index = make_index(hot_columns(one_hot, "Y"), frames.shape[1], snr_db[:].ravel())
     return StoredSource(str(path), RADIOML_2018_CLASSES, index, array_reader(str(path), frames, -1))
 
 

@@ -1,5 +1,6 @@
-"""Labelled stretches of recordings: from a folder for each class, or from SigMF annotations."""
+"""Labelled stretches of recordings: from folders, manifests and SigMF annotations."""
 
+import itertools
 import math
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,9 +11,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from radmod_jax import io
+from radmod_jax.data.fingerprints import fingerprint
 from radmod_jax.data.stored import StoredSource, make_index
 from radmod_jax.errors import RadmodError, require
-from radmod_jax.io.formats import SIGMF_DATA, SIGMF_META, UNTELLING_EXTENSIONS, sigmf_sibling
+from radmod_jax.io.formats import SIGMF_DATA, SIGMF_META, is_hint, sigmf_sibling
 from radmod_jax.io.sigmf_marks import is_guess
 from radmod_jax.parts import check_choice
 from radmod_jax.progress import announce
@@ -32,6 +34,7 @@ class Stretch(NamedTuple):
     snr_db: float = math.nan
     is_guess: bool = False
     band: tuple[float, float] | None = None  # in hertz
+    split: str | None = None
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Opener:
         """`format` is for files whose names tell none, and `variable` for those that have variables."""
         told = io.format_of(path)
         variable = variable or (self.variable if told in ("npz", "mat", "hdf5", "csv") else None)
-        format = self.format if told is None or self.format == "real" else None
+        format = self.format if told is None or is_hint(self.format) else None
         return io.read_all(path, format=format, variable=variable, channel=self.channel)
 
     def gather(self, items: Iterable[T], stretches: Callable[[T], Iterable[Stretch]]) -> Iterator[Stretch]:
@@ -56,23 +59,28 @@ class Opener:
             try:
                 yield from list(stretches(item))
             except RadmodError as error:
-                if self.on_error is None:
-                    raise
-                self.on_error(error)
+                self.refuse(error)
+
+    def refuse(self, error: RadmodError) -> None:
+        if self.on_error is None:
+            raise error
+        self.on_error(error)
 
 
 def source_of(name: str, stretches: Iterable[Stretch], classes: Sequence[str] | None = None) -> StoredSource:
-    """The stretches as a source, grouped by recording. The classes are in alphabetical order unless given."""
-    groups: dict[io.Recording, int] = {}
-    rows: dict[tuple[io.Recording, tuple[float, float] | None], int] = {}
-    found = []
-    for recording, start, stop, label, snr_db, _, band in stretches:
-        group, row = groups.setdefault(recording, len(groups)), rows.setdefault((recording, band), len(rows))
-        found.append((group, row, start, stop, label, snr_db))
+    """The stretches as a source, with a group for each recording and its copies.
+
+    The classes are in alphabetical order unless given.
+    """
+    found = list(stretches)
     require(
         found, f"{name}: holds no labelled signals; give each a class folder, a core:label or a manifest row"
     )
-    group_of, row_of, starts, stops, names, snrs_db = zip(*found, strict=True)
+    read_from, starts, stops, names, snrs_db, _, banded, splits = zip(*found, strict=True)
+    marks = {recording: fingerprint(recording) for recording in dict.fromkeys(read_from)}
+    group_of, _ = numbered(marks[recording] for recording in read_from)
+    row_of, rows = numbered(zip(read_from, banded, splits, strict=True))
+    _check_splits(name, found, group_of)
     if classes is None:
         names = tuple(unicodedata.normalize("NFC", label) for label in names)  # macOS splits off accents
         classes = sorted(set(names))
@@ -80,7 +88,10 @@ def source_of(name: str, stretches: Iterable[Stretch], classes: Sequence[str] | 
     for label in set(names) - set(classes):
         check_choice(label, classes, f"class in {name}")
     numbers = {label: number for number, label in enumerate(classes)}
-    recordings, bands = zip(*rows, strict=True)
+    recordings, bands, splits = zip(*rows, strict=True)
+    split_rows = {
+        split: np.flatnonzero(np.array(splits) == split) for split in dict.fromkeys(splits) if split
+    }
 
     def read(entries: np.ndarray) -> Iterator[np.ndarray]:
         for row, start, length in entries[["row", "start", "length"]].tolist():
@@ -88,7 +99,28 @@ def source_of(name: str, stretches: Iterable[Stretch], classes: Sequence[str] | 
 
     labels = [numbers[label] for label in names]
     index = make_index(labels, np.subtract(stops, starts), snrs_db, row=row_of, start=starts, group=group_of)
-    return StoredSource(name, tuple(classes), index, read, recordings=recordings, bands=bands)
+    return StoredSource(name, tuple(classes), index, read, 0, split_rows, recordings, bands)
+
+
+def numbered(values: Iterable[T]) -> tuple[list[int], list[T]]:
+    """Each value's number, and the distinct values, in the order in which they first appear."""
+    numbers: dict[T, int] = {}
+    return [numbers.setdefault(value, len(numbers)) for value in values], list(numbers)
+
+
+def _check_splits(name: str, found: list[Stretch], groups: list[int]) -> None:
+    """Only separate ranges of one file may lie in two of the user's splits, as that cannot be a slip."""
+    ordered = sorted(zip(groups, found, strict=True), key=lambda pair: (pair[0], pair[1].start))
+    for _, members in itertools.groupby(ordered, lambda pair: pair[0]):
+        furthest: dict[str | None, Stretch] = {}
+        for _, each in members:
+            for other in (other for split, other in furthest.items() if split != each.split):
+                require(
+                    other.recording is each.recording and other.stop <= each.start,
+                    f"{name}: {other.recording.path} in {other.split} and {each.recording.path} in "
+                    f"{each.split} hold the same samples; remove one",
+                )
+            furthest[each.split] = max(furthest.get(each.split, each), each, key=lambda stretch: stretch.stop)
 
 
 def _point_out_lookalikes(name: str, classes: Sequence[str]) -> None:
@@ -132,9 +164,8 @@ def annotated_bands(recording: io.Recording) -> dict[tuple[int, int, str], tuple
     }
 
 
-def open_annotated(name: str, paths: Iterable[Path], opener: Opener) -> StoredSource:
+def own_labels(name: str, found: list[Stretch]) -> list[Stretch]:
     """What `radmod classify` guessed never dilutes the user's own labels, in any of the files."""
-    found = list(opener.gather(paths, lambda path: annotated(opener.read_all(path))))
     own = [each for each in found if not each.is_guess]
     if not own and found:
         announce(
@@ -144,31 +175,15 @@ def open_annotated(name: str, paths: Iterable[Path], opener: Opener) -> StoredSo
         announce(
             f"{name}: using your {len(own)} labels, not radmod classify's {len(found) - len(own)} guesses"
         )
-    return source_of(name, own or found)
-
-
-def open_class_folders(folder: Path, opener: Opener) -> StoredSource:
-    """Each recording under a subfolder is one example of the class that the subfolder names."""
-
-    def whole(path: Path) -> Iterator[Stretch]:
-        label = path.relative_to(folder).parts[0]
-        for recording in opener.read_all(path):
-            band = annotated_bands(recording).get((0, len(recording), label))
-            yield Stretch(recording, 0, len(recording), label, band=band)
-
-    subfolders = sorted(path for path in folder.iterdir() if path.is_dir())
-    paths = (path for subfolder in subfolders for path in recordings_among(subfolder.rglob("*"), folder))
-    return source_of(str(folder), opener.gather(paths, whole))
+    return own or found
 
 
 def recordings_among(paths: Iterable[Path], root: Path) -> list[Path]:
-    """The files that look like recordings, in order, without hidden ones, and with a SigMF pair once."""
+    """Those that may be or hold recordings, in order: no hidden ones, and a SigMF pair once."""
 
-    def is_recording(path: Path) -> bool:
+    def counts(path: Path) -> bool:
         if any(part.startswith(".") or part == "__MACOSX" for part in path.relative_to(root).parts):
             return False
-        if path.suffix.lower() == SIGMF_DATA:
-            return not sigmf_sibling(path, SIGMF_META).exists()
-        return not path.is_dir() and bool(io.format_of(path) or path.suffix.lower() in UNTELLING_EXTENSIONS)
+        return path.suffix.lower() != SIGMF_DATA or not sigmf_sibling(path, SIGMF_META).exists()
 
-    return sorted(filter(is_recording, paths))
+    return sorted(filter(counts, paths))

@@ -8,6 +8,17 @@ from radmod_jax.errors import RadmodError, require
 
 _DRAWS = 20  # where groups mix classes, one draw may leave a class off a side
 
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+def split_named(name: str) -> str:
+    require(name.lower() in SPLIT_NAMES, f"split = {name!r} must be train, validation or test")
+    return SPLIT_NAMES[name.lower()]
+
 
 def assign(
     classes: Sequence[str],

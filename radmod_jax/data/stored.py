@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,7 +24,8 @@ MAX_SAMPLES = 2**24
 MAX_WINDOWS = 2**26
 
 _ENTRY = np.dtype(
-    [("row", "i8"), ("start", "i8"), ("length", "i8"), ("group", "i8"), ("label", "i4"), ("snr_db", "f4")]
+    [(name, "i8") for name in ("row", "start", "length", "group")]
+    + [("label", "i4"), ("snr_db", "f4"), ("entry", "i4")]
 )
 
 Reader = Callable[[np.ndarray], Iterable[np.ndarray]]
@@ -42,7 +44,8 @@ def make_index(
     """One entry for each example. By default each has a row of its own, and each row is a group."""
     index = np.zeros(np.size(label), _ENTRY)
     index["label"], index["length"], index["snr_db"], index["start"] = label, length, snr_db, start
-    index["row"] = np.arange(len(index)) if row is None else row
+    index["entry"] = np.arange(len(index))
+    index["row"] = index["entry"] if row is None else row
     index["group"] = index["row"] if group is None else group
     return index
 
@@ -56,10 +59,12 @@ class StoredSource:
     index: np.ndarray = field(repr=False)
     reader: Reader = field(repr=False)
     padded_to: int = 0  # the data's own frame, where that is longer than the longest signal
-    split_rows: Mapping[str, range] = field(default_factory=dict)
+    split_rows: Mapping[str, range | np.ndarray] = field(default_factory=dict)
     recordings: Sequence[Recording] = field(default=(), repr=False)  # by row, if the rows are recordings
     bands: Sequence[tuple[float, float] | None] = field(default=(), repr=False)  # in hertz, by the same rows
     intake: Intake = "whole"
+    listing: "StoredSource | None" = field(default=None, repr=False)  # all of the data, as it was opened
+    made: Mapping[str, Any] = field(default_factory=dict, repr=False)  # how, if radmod generated it
 
     def __post_init__(self) -> None:
         require(
@@ -99,10 +104,14 @@ class StoredSource:
         return self.index["group"]
 
     @property
+    def entries(self) -> np.ndarray:
+        """A number for each example, shared by the windows and cut-outs of one label."""
+        return self.index["entry"]
+
+    @property
     def splits(self) -> dict[str, "StoredSource"]:
-        """The data's own splits by name, such as a TFDS set's "train" and "test". Most data has none."""
-        rows = self.index["row"]
-        inside = {name: (span.start <= rows) & (rows < span.stop) for name, span in self.split_rows.items()}
+        """The data's own splits by name, such as "train" and "test". Most data has none."""
+        inside = {name: np.isin(self.index["row"], rows) for name, rows in self.split_rows.items()}
         return {name: self.subset(mask) for name, mask in inside.items() if mask.any()}
 
     def fetch(self, indices: np.ndarray) -> Signals:
@@ -138,6 +147,10 @@ class StoredSource:
     def subset(self, indices: ArrayLike) -> "StoredSource":
         """The examples at `indices`, or where a mask is true."""
         return replace(self, index=self.index[np.asarray(indices)])
+
+    def behind(self, other: "StoredSource") -> "StoredSource":
+        """The examples that come from the same labels as those of `other`."""
+        return self.subset(np.isin(self.entries, other.entries))
 
     def select(
         self, classes: Sequence[str] | None = None, snr_db: float | tuple[float, float] | None = None
@@ -200,6 +213,11 @@ class StoredSource:
             length <= MAX_SAMPLES,
             f"{self.name}: an example of {length:,} samples is over the limit, {MAX_SAMPLES:,}; set a window",
         )
+
+
+def some_of(names: Sequence[str]) -> str:
+    """For a message of one line."""
+    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if names[8:] else "")
 
 
 def row_reader(name: str, take: Callable[[np.ndarray], Iterable[np.ndarray]]) -> Reader:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from radmod_jax.experiments.config_file import dotted
+from radmod_jax.experiments.datasets import READING
 from radmod_jax.training.stage import Stage
 
 _SCHEDULE_OF = {"warmup": "cosine", "decay_epochs": "step", "decay_factor": "step"}
@@ -16,7 +17,15 @@ _OF_SIGNAL_SETS = (
     "validation_per_class",
     "test_per_class",
 )
-_OF_STORED_DATA = ("keep_classes", "keep_snr_db", "window", "cut_out", "fractions", "add_noise")
+_OF_STORED_DATA: tuple[str, ...] = (
+    "keep_classes",
+    "keep_snr_db",
+    "window",
+    "cut_out",
+    "fractions",
+    "add_noise",
+)
+_OF_STORED_DATA += ("split_seed", *READING)
 
 
 def idle_overrides(config: Mapping[str, Any], overrides: Iterable[str]) -> Iterator[str]:

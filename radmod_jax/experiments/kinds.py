@@ -9,11 +9,17 @@ from radmod_jax.errors import require
 from radmod_jax.experiments.run import Learned, Run
 from radmod_jax.experiments.settings import FitSettings, from_config
 from radmod_jax.experiments.training_run import TrainingRun
+from radmod_jax.inference import Classifier, load
 from radmod_jax.training import devices
 
 
 class FitRun(Run[FitSettings]):
     """A run of the few-label learner, on the same signals that a training run would get."""
+
+    @property
+    def earlier(self) -> Classifier | None:
+        base = self.settings.fit.base
+        return None if base in (None, "auto") else load(str(base))
 
     def learn(self, workdir: Path, claim: Callable[[], None]) -> Learned | None:
         from radmod_jax.classifiers.few_shot.fitting import fit

@@ -4,23 +4,30 @@ import json
 import math
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
-from dataclasses import dataclass, replace
-from functools import cached_property
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from hashlib import sha256
 from pathlib import Path
-from typing import Any, Generic, NamedTuple
+from typing import Any, Generic, NamedTuple, cast
 
 import jax
 import numpy as np
 
 from radmod_jax.atomic import write_json
+from radmod_jax.data import StoredSource, fingerprints
+from radmod_jax.data.seen import Seen, joined, seen_in
 from radmod_jax.data.synthetic import SyntheticSource
+from radmod_jax.errors import RadmodError
+from radmod_jax.experiments import own_parts
 from radmod_jax.experiments import workdir as folder
-from radmod_jax.experiments.datasets import Splits
+from radmod_jax.experiments.datasets import READING, Splits, seen_by
 from radmod_jax.experiments.settings import S
 from radmod_jax.inference import Classifier
+from radmod_jax.inference.folder import WEIGHTS, locate
 from radmod_jax.inference.scoring import score
 from radmod_jax.parts import Table
+from radmod_jax.progress import announce
 from radmod_jax.report.report import write_report
 from radmod_jax.training import devices
 
@@ -42,10 +49,45 @@ class Run(Generic[S]):
 
     settings: S
     custom: Table
+    digests: dict[Any, str] = field(default_factory=dict, compare=False)  # a sweep's cells share them
+
+    @property
+    def earlier(self) -> Classifier | None:
+        """The trained model that this run builds on."""
+        raise NotImplementedError
+
+    @cached_property
+    def stored(self) -> StoredSource | None:
+        return self.settings.data.opened()
+
+    @cached_property
+    def seen(self) -> Seen:
+        return seen_by(self.earlier, self.settings.data.path)
 
     @cached_property
     def splits(self) -> Splits:
-        return self.settings.data.splits(self.settings.seed, self.custom)
+        seen = self.seen if self.stored else {}
+        return self.settings.data.splits(self.settings.seed, self.custom, self.stored, seen)
+
+    def inputs(self) -> dict[str, str]:
+        """A digest of each thing that the config only names."""
+        data, config, found = self.settings.data, self.settings.as_json(), {}
+        for name, part in self.custom.items():
+            if json.dumps({"name": name})[1:-1] in json.dumps(config):
+                found[f"your part {name!r}"] = self._once(id(part), partial(own_parts.digest, part))
+        if data.path:
+            key = data.path, *(getattr(data, name) for name in READING)
+            found["the data"] = self._once(
+                key, lambda: fingerprints.contents(cast(StoredSource, self.stored))
+            )
+        if start := config["fit"]["base"] if "fit" in config else config["init"]:
+            with suppress(RadmodError, OSError):  # it names no model, or one that has gone
+                weights = (locate(start) / WEIGHTS).read_bytes
+                found["the starting model"] = self._once(start, lambda: sha256(weights()).hexdigest())
+        return found
+
+    def _once(self, key: Any, digest: Callable[[], str]) -> str:
+        return self.digests.get(key) or self.digests.setdefault(key, digest())
 
     @cached_property
     def other_snrs(self) -> SyntheticSource | None:
@@ -70,9 +112,8 @@ class Run(Generic[S]):
     def metrics(self, workdir: Path) -> Metrics | None:
         """Those of this run, if it has finished in `workdir`: they are the last thing written."""
         path = workdir / "metrics.json"
-        finished = (
-            folder.holds_run(workdir, folder.as_begun(workdir, self.settings), self.custom) and path.exists()
-        )
+        begun = folder.as_begun(workdir, self.settings)
+        finished = folder.holds_run(workdir, begun, self.custom, self.inputs) and path.exists()
         return json.loads(path.read_bytes()) if finished else None
 
     def __call__(self, workdir: Path) -> Metrics | None:
@@ -83,19 +124,23 @@ class Run(Generic[S]):
 
         def claim() -> None:
             if leader:
-                folder.claim(workdir, self.settings)
+                folder.claim(workdir, self.settings, inputs)
 
         with folder.locked(workdir) if leader else nullcontext():
             metrics = self.metrics(workdir)
             finished = metrics and (workdir / "model").exists() and (workdir / "report.html").exists()
             if any(devices.on_any_host([not finished])):
+                inputs = self.inputs()
                 learned = self.learn(workdir, claim)
                 metrics = self._finish(learned, workdir) if learned else None
+            elif leader:
+                announce(f"{workdir}: this run finished earlier")
             return metrics if leader else None
 
     def _finish(self, learned: Learned, workdir: Path) -> Metrics:
         began = time.monotonic()
-        notes = learned.classifier.notes | {"config": self.settings.as_json()}
+        seen = joined(seen_in(train=self.splits.train, validation=self.splits.validation), self.seen)
+        notes = learned.classifier.notes | {"config": self.settings.as_json(), "seen": seen}
         classifier = replace(learned.classifier, notes=notes)
         classifier.save(workdir / "model")
         test = score(classifier, self.splits.scored)

@@ -6,7 +6,7 @@ import math
 import re
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -75,6 +75,7 @@ class Sweep:
 
     config: Mapping[str, Any]
     workdir: Path
+    digests: dict[Any, str] = field(default_factory=dict)
 
     @cached_property
     def layout(self) -> Layout:
@@ -97,7 +98,9 @@ class Sweep:
         chosen = self._matching(only)[worker[0] :: worker[1]]
         runs = {self._folder(cell): self.run_of(cell) for cell in self.cells}
         # This refuses a folder of another config before any cell trains.
-        finished = {path for path, run in runs.items() if run.metrics(path)}
+        finished = {
+            path for path, run in runs.items() if replace(run).metrics(path)
+        }  # a copy, to free its data
         failures = []
         for count, cell in enumerate(chosen, 1):
             path = self._folder(cell)
@@ -156,14 +159,14 @@ class Sweep:
         if cell.row.init_from:
             (earlier,) = (row for row in self.layout.rows if row.label == cell.row.init_from)
             overrides["init"] = str(self._folder(cell._replace(row=earlier)).resolve())
-        return run_of(config_file.overridden(base, overrides))
+        return replace(run_of(config_file.overridden(base, overrides)), digests=self.digests)
 
     def _grid(self, runs: Mapping[Path, Run]) -> Grid:
         layout = self.layout
 
         def result(row: Row, value: Any) -> Result:
             paths = (self._folder(Cell(row, value, seed)) for seed in range(layout.seeds))
-            finished = [metrics for path in paths if (metrics := runs[path].metrics(path))]
+            finished = [metrics for path in paths if (metrics := replace(runs[path]).metrics(path))]
             return Result(finished, row.published_at(value))
 
         rows = {row.label: [result(row, value) for value in layout.values] for row in layout.rows}

@@ -36,6 +36,10 @@ class TrainingRun(Run[TrainingSettings]):
     def start(self) -> Start:
         return Start(self.settings, self.custom)
 
+    @property
+    def earlier(self) -> Classifier | None:
+        return self.start.model
+
     @cached_property
     def architecture(self) -> Architecture:
         source = self.splits.train

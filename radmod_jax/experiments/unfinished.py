@@ -1,6 +1,5 @@
 """The classifier in a run's latest checkpoint, read without disturbing a run that is still training."""
 
-import json
 from pathlib import Path
 
 import jax
@@ -8,6 +7,7 @@ import jax
 from radmod_jax.errors import RadmodError
 from radmod_jax.experiments.kinds import run_of
 from radmod_jax.experiments.training_run import TrainingRun
+from radmod_jax.experiments.workdir import stored_run
 from radmod_jax.inference import Classifier
 from radmod_jax.parts import Table
 from radmod_jax.training.checkpoints import Checkpoints
@@ -17,7 +17,7 @@ from radmod_jax.training.loop import restore
 def latest_classifier(workdir: Path, parts: Table | None = None) -> Classifier:
     """Its probabilities are not calibrated. `notes["checkpoint"]` tells how far the run had come."""
     try:
-        config = json.loads((workdir / "config.json").read_bytes())["config"]
+        config = stored_run(workdir)["config"]
         run = run_of(config | {"parts": parts or {}})
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise RadmodError(

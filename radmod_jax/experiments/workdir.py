@@ -1,7 +1,7 @@
 """A run's folder: it belongs to one config, and to one running process at a time."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib.metadata import version
@@ -35,8 +35,15 @@ def locked(workdir: Path, wait: bool = False) -> Iterator[None]:
         yield
 
 
-def holds_run(workdir: Path, settings: Settings, custom: Table) -> bool:
-    """Whether the folder holds this config already. Refuses one that holds another, or another's files."""
+def stored_run(workdir: Path) -> dict[str, Any]:
+    """Its `config.json`. A run from before `data.split_seed` was split by its own seed."""
+    stored = json.loads((workdir / "config.json").read_bytes())
+    stored["config"]["data"] = {"split_seed": None} | stored["config"]["data"]
+    return stored
+
+
+def holds_run(workdir: Path, settings: Settings, custom: Table, inputs: Callable[[], dict[str, str]]) -> bool:
+    """Whether the folder holds this run already. Refuses one that holds another, or another's files."""
     path = workdir / "config.json"
     if not path.exists():
         for name in _OUTPUTS:
@@ -46,7 +53,7 @@ def holds_run(workdir: Path, settings: Settings, custom: Table) -> bool:
             )
         return False
     try:
-        stored = json.loads(path.read_bytes())
+        stored = stored_run(workdir)
         require(stored["format_version"] <= FORMAT_VERSION, "a newer radmod wrote it")
         # Reading it as settings supplies any field that came after it was written.
         before = _flat(from_config(stored["config"], custom))
@@ -56,23 +63,31 @@ def holds_run(workdir: Path, settings: Settings, custom: Table) -> bool:
     changed = sorted(name for name in before | now if before.get(name) != now.get(name))
     changes = ", ".join(f"{name} was {before.get(name)!r}, now {now.get(name)!r}" for name in changed[:3])
     require(not changed, f"{workdir}: holds a different config ({changes}); choose a new --workdir")
+    for name, digest in inputs().items() if "inputs" in stored else ():
+        require(
+            stored["inputs"].get(name) == digest,
+            f"{workdir}: {name} has changed since this run began; choose a new --workdir",
+        )
     return True
 
 
 def as_begun(workdir: Path, settings: S) -> S:
-    """A run that began with `data.cut_out` off, as format 1 had it by default, stays so."""
+    """A run that began with format 1's defaults keeps them: nothing cut out, and a split by `seed`."""
+    data = settings.data
     with suppress(OSError, ValueError, KeyError, TypeError):  # `holds_run` reports these
-        stored = json.loads((workdir / "config.json").read_bytes())
-        if stored["config"]["data"]["cut_out"] is False and settings.data.cut_out is None:
-            return replace(settings, data=replace(settings.data, cut_out=False))
-    return settings
+        begun = stored_run(workdir)["config"]["data"]
+        if begun["cut_out"] is False and data.cut_out is None:
+            data = replace(data, cut_out=False)
+        if begun["split_seed"] is None and data.split_seed == 0:
+            data = replace(data, split_seed=None)
+    return replace(settings, data=data)
 
 
-def claim(workdir: Path, settings: Settings) -> None:
+def claim(workdir: Path, settings: Settings, inputs: dict[str, str]) -> None:
     """Records whose the folder is."""
     versions = {"radmod": radmod_jax.__version__} | {name: version(name) for name in _LIBRARIES}
     contents = {"format_version": FORMAT_VERSION, "seed": settings.seed, "versions": versions}
-    write_json(workdir / "config.json", contents | {"config": settings.as_json()})
+    write_json(workdir / "config.json", contents | {"config": settings.as_json(), "inputs": inputs})
 
 
 def _flat(settings: Settings) -> dict[str, Any]:

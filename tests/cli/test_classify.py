@@ -88,7 +88,7 @@ def test_a_few_labelled_bursts_name_the_rest(cli, capture, tmp_path):
     assert_same_signals([each.to_dict() | {"file": str(capture)} for each in rm.scan(capture, model)], found)
     assert "433.3" in cli("classify", capture, "--model", model, "--runners-up").out
 
-    (metrics,) = lines(cli("evaluate", capture, "--model", model, "--json"))
+    (metrics,) = lines(cli("evaluate", capture, "--model", model, "--json", "--split", "all"))
     assert [answer["label"] for answer in metrics["answers"]] == NAMES[:10]
 
 

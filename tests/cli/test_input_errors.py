@@ -41,7 +41,7 @@ def write_classes(folder, length, files=2):
     for name in ("LFM", "P4"):
         (folder / name).mkdir(parents=True)
         for number in range(files):
-            tone(length).tofile(folder / name / f"{number}.cf32")
+            (tone(length) * (number + 1) * len(name) ** 0.5).tofile(folder / name / f"{number}.cf32")
     return folder
 
 

@@ -102,5 +102,5 @@ def test_radchar(tmp_path, noise):
 def test_another_hdf5_layout_is_refused(tmp_path, noise):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file["iq"] = noise(5, 512)
-    with pytest.raises(RadmodError, match="neither RadioML 2018"):
+    with pytest.raises(RadmodError, match=r"carries no labels.*--labels.*\(iq\)"):
         open_labelled(tmp_path / "a.h5")

@@ -1,3 +1,6 @@
+import json
+import shutil
+
 import numpy as np
 import pytest
 import scipy.io
@@ -21,7 +24,7 @@ def names(source):
     return [source.classes[label] for label in source.labels]
 
 
-def test_a_folder_for_each_class(tmp_path, noise):
+def test_a_folder_for_each_class(tmp_path, noise, capsys):
     for folder in ("fan/day 2", "door", ".cache", "empty"):
         (tmp_path / folder).mkdir(parents=True)
     raw, batch, paired = noise(100), noise(2, 60), noise(80)
@@ -33,10 +36,70 @@ def test_a_folder_for_each_class(tmp_path, noise):
 
     source = open_labelled(tmp_path)
     assert names(source) == ["door", "fan", "fan", "fan"]
+    (notice,) = capsys.readouterr().err.splitlines()
+    assert "passed over README.md, door/notes.txt, empty," in notice
     for position, expected in enumerate([raw, *batch, paired]):
         assert_array_equal(source.example(position), expected)
     assert np.isnan(source.snrs_db).all()
     assert_array_equal(open_labelled(tmp_path, window=30).groups, [0, 0, 0, 1, 1, 2, 2, 3, 3])
+
+
+def class_folders(root, noise, pattern="{label}/{number}.cf32"):
+    for label, number in np.ndindex(2, 3):
+        path = root / pattern.format(label="ab"[label], number=number)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        noise(64).tofile(path)
+
+
+def test_a_raw_file_and_its_sidecar_count_once_and_copies_share_a_group(tmp_path, noise):
+    class_folders(tmp_path, noise)
+    for raw in list(tmp_path.glob("*/*")):
+        about = {"core:datatype": "cf32_le", "core:dataset": raw.name}
+        raw.with_name(f"on {raw.stem}.sigmf-meta").write_text(json.dumps({"global": about}))
+    assert_array_equal(open_labelled(tmp_path).groups, range(6))
+    np.save(tmp_path / "b/same.npy", np.fromfile(tmp_path / "b/0.cf32", np.complex64))
+    assert_array_equal(open_labelled(tmp_path).groups, [0, 1, 2, 3, 4, 5, 3])
+    (tmp_path / "list.csv").write_text("file,label\na/0.cf32,a\na/1.cf32,a\na/on 0.sigmf-meta,a\n")
+    assert_array_equal(open_labelled(tmp_path / "list.csv").groups, [0, 1, 0])
+
+
+def test_long_recordings_that_are_mostly_silent_are_told_apart(tmp_path):
+    (tmp_path / "a").mkdir()
+    for place in (5000, 5001):
+        np.save(tmp_path / f"a/{place}.npy", (np.arange(100_000) == place) * 1j)
+    assert_array_equal(open_labelled(tmp_path).groups, [0, 1])
+
+
+@pytest.mark.parametrize("pattern", ["SPLIT/{label}/{number}.cf32", "{label}/SPLIT/{number}.cf32"])
+def test_folders_of_splits_are_not_classes(tmp_path, noise, pattern):
+    for split in ("Train", "val", "test"):
+        class_folders(tmp_path, noise, pattern.replace("SPLIT", split))
+    source = open_labelled(tmp_path)
+    assert source.classes == ("a", "b") and source.splits.keys() == {"train", "validation", "test"}
+    test = source.splits["test"]
+    assert test.size == 6 and all("test" in test.origin(row)[0].path.parts[-3:] for row in range(6))
+    shutil.copy(source.splits["train"].origin(0)[0].path, test.origin(0)[0].path.with_name("x.cf32"))
+    with pytest.raises(RadmodError, match=r"0\.cf32 in train and .*x\.cf32 in test hold the same samples"):
+        open_labelled(tmp_path)
+
+
+def test_a_class_may_be_called_train(tmp_path, noise):
+    class_folders(tmp_path, noise, "{label}/day/{number}.cf32")
+    (tmp_path / "b").rename(tmp_path / "train")
+    assert open_labelled(tmp_path).classes == ("a", "train")
+
+
+def test_unknown_extensions_and_linked_folders_lose_no_class(tmp_path, noise):
+    class_folders(tmp_path / "data", noise)
+    class_folders(tmp_path / "elsewhere", noise)
+    (tmp_path / "data/a/more").symlink_to(tmp_path / "elsewhere/a")
+    (tmp_path / "data/a/loop").symlink_to(tmp_path / "data")
+    (tmp_path / "data/c").mkdir()
+    (tmp_path / "data/c/notes.txt").write_text("sixteen letters.")
+    noise(64).tofile(tmp_path / "data/c/0.cap")
+    with pytest.raises(RadmodError, match=r"c: no file of this class .*0\.cap; give --format"):
+        open_labelled(tmp_path / "data")
+    assert_array_equal(np.bincount(open_labelled(tmp_path / "data", format="cf32").labels), [6, 3, 1])
 
 
 def test_a_bad_file_stops_all_unless_its_error_is_taken(tmp_path, noise):
@@ -117,10 +180,45 @@ def test_manifest_rows(manifest, tmp_path, text):
 
 
 @pytest.mark.parametrize(
+    ("headings", "cells"),
+    [
+        ("start_sample,end", "2000,3500"),
+        ("Sample Start,EndSample,start_freq,start (s)", "2000,3500,1,1"),
+        ("core:sample_start,core:sample_count", "2000,1500"),
+        ("start (ms),end_ms,fs (MHz)", "1,1.750,2"),
+        ("Start time [µs],duration in s,Sample rate (kS/s)", "1000,0.00075,2000"),
+    ],
+)
+def test_synonyms_and_units_in_headings(manifest, headings, cells):
+    assert manifest(f"Path,Class,{headings}\nsub/é.npy,a,{cells}\n").origin(0)[1:] == (2000, 3500)
+
+
+def test_one_notice_accounts_for_every_row_and_column(manifest, tmp_path, noise, capsys):
+    np.save(tmp_path / "batch.npy", noise(3, 40))
+    source = manifest("file,label,modulation,who\nsub/é.npy,a,b\nsub/é.npy,NA\nbatch.npy,a\n")
+    (notice,) = capsys.readouterr().err.splitlines()
+    assert names(source) == ["a"] * 4
+    for part in ("columns 'modulation', 'who'", "unlabelled lines 3", "line 4 gives 3 signals"):
+        assert part in notice
+
+
+def test_a_split_column_is_kept(manifest):
+    source = manifest("file,label,start,stop,split\nsub/é.npy,a,50,90,Test\nsub/é.npy,a,0,50,train\n")
+    assert {name: split.lengths[0] for name, split in source.splits.items()} == {"train": 50, "test": 40}
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("name,kind\nsub/é.npy,a\n", "no header names the columns file and label"),
         ("file,label,label\nsub/é.npy,a,b\n", "two columns named label"),
+        ("file,label,stop,end\nsub/é.npy,a,5,6\n", "two columns named stop, 'stop' and 'end'"),
+        ("file,label,start_time\nsub/é.npy,a,5\n", "'start_time' could mean samples or time"),
+        ("file,label,start (bytes)\nsub/é.npy,a,5\n", "could mean samples or time"),
+        ("file,label,offset\nsub/é.npy,a,5\n", "'offset' could mean"),
+        ("file,label,start (ms)\nsub/é.npy,a,5\n", r"line 2: start \(ms\) needs a sample rate"),
+        ("file,label,split\nsub/é.npy,a,\n", "line 2: split = '' must be train, validation or test"),
+        ("file,label,stop,split\nsub/é.npy,a,9,train\nsub/é.npy,a,20,test\n", "hold the same samples"),
         ("file,label\nsub/é.npy,\n", "no labelled signals"),
         ("file,label\nabsent.npy,a\n", "line 2: .*absent.npy: no such file"),
         ("file,label\ntwo.mat,a\n", "line 2: .*several signals"),

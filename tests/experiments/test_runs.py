@@ -106,7 +106,7 @@ def test_fine_tuning_on_stored_signals_keeps_the_models_classes(tiny, tiny_run, 
 def test_silent_stored_signals_are_refused_before_training(tiny, tmp_path):
     for label, index in itertools.product("ab", range(10)):
         (tmp_path / "set" / label).mkdir(parents=True, exist_ok=True)
-        np.save(tmp_path / f"set/{label}/{index}.npy", np.zeros(128, np.complex64))
+        np.save(tmp_path / f"set/{label}/{index}.npy", np.zeros(118 + index, np.complex64))
     with pytest.raises(rm.RadmodError, match=r"\d\.npy.* is all zeros"):
         tiny({"data": {"path": str(tmp_path / "set")}})(tmp_path / "run")
     assert not (tmp_path / "run/config.json").exists()

@@ -52,7 +52,10 @@ def test_every_interface_agrees(cli, tmp_path, monkeypatch, settings, flags, int
     train, test = ([files[group] for group in np.unique(each.groups)] for each in run.splits[::2])
     train = listed(tmp_path / "train.csv", train, [file.parent.name for file in train])
 
-    assert cli("fit", train, "--out", tmp_path / "model", "--base", "none", *flags).code == 0
+    fitted = cli("fit", train, "--out", tmp_path / "model", "--base", "none", *flags)
+    assert "from 8 signals, cut into 24 examples" in fitted.out
+    for model in ("model", "run"):
+        assert "learned from all 8" in cli("evaluate", train, "--model", tmp_path / model).complaint
     models = [rm.load(tmp_path / "run"), rm.load(tmp_path / "model"), rm.fit(train, base=None, **settings)]
     for model in models:
         assert model.intake == intake and model.architecture == models[0].architecture

@@ -2,18 +2,22 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from radmod_jax.data import Source, StoredSource, SyntheticSource, open_labelled
+from radmod_jax.data.captures import holds_captures, marks_signals
 from radmod_jax.data.source import Intake, View, unpadded
 from radmod_jax.data.stored import make_index
 from radmod_jax.data.synthetic import WithNoise
 from radmod_jax.errors import RadmodError, require
 from radmod_jax.inference.contract import ANY_LENGTH
+from radmod_jax.inference.contract.examples import examples_of
 from radmod_jax.inference.inputs import SignalError, as_rows, length_fault
 from radmod_jax.parts import check_choice
+from radmod_jax.progress import announce
 
 MIN_PER_CLASS = 2
 MAX_CLASSES = 100
@@ -39,7 +43,12 @@ def opened(
             "labelled data takes no names, lengths or groups",
         )
         source = open_labelled(iq) if isinstance(iq, str | os.PathLike) else iq
-        return source.splits.get("train", source) if isinstance(source, StoredSource) else source
+        if not isinstance(source, StoredSource):
+            return source
+        train = source.splits.get("train", source)
+        if train.size < source.size:
+            announce(f"{source.name}: using its train split, {train.size} of {source.size} signals")
+        return train
     check_choice(intake, get_args(Intake), "intake")
     rows = as_rows(iq, lengths)
     classes, labels = _numbered(names, len(rows), "names")
@@ -56,13 +65,34 @@ def opened(
     return StoredSource("iq", classes, index, read, intake=intake)
 
 
-def gathered(source: Source, sort: bool) -> Examples:
-    """With `sort`, the classes are put in alphabetical order."""
-    if source.size is None or source.size > MAX_EXAMPLES:
+def prepared(
+    source: StoredSource, cut_out: bool | None, window: int | None, per_class: int | None, seed: int
+) -> StoredSource:
+    """The examples to learn from. Cutting out is slow, so labels are drawn and counted before it."""
+    require(
+        holds_captures(source) or not cut_out,
+        f"{source.name}: its signals are not in recordings; drop --cut-out",
+    )
+    listing = source.listing or source
+    cut_out = marks_signals(source) if cut_out is None else cut_out
+    if cut_out:
+        source = source.sample(per_class, seed) if per_class else source
+        _check_count(source.size)
+    source = replace(examples_of(source, cut_out, window), listing=listing)
+    return source.sample(per_class, seed) if per_class else source
+
+
+def _check_count(size: int | None) -> None:
+    if size is None or size > MAX_EXAMPLES:
         raise RadmodError(
-            f"fit takes {MAX_EXAMPLES} signals at most, not {source.size or 'endless ones'}: "
+            f"fit takes {MAX_EXAMPLES} signals at most, not {size or 'endless ones'}: "
             "add --per-class 50, or in a config set data.train_per_class"
         )
+
+
+def gathered(source: Source, sort: bool) -> Examples:
+    """With `sort`, the classes are put in alphabetical order."""
+    _check_count(source.size)
     if isinstance(source, StoredSource):
         for index, length in enumerate(source.index["length"].tolist()):
             if fault := length_fault(length, ANY_LENGTH, "fit"):

@@ -9,18 +9,17 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from radmod_jax.classifiers.few_shot.examples import Examples, gathered, opened
+from radmod_jax.classifiers.few_shot.examples import Examples, gathered, opened, prepared
 from radmod_jax.classifiers.few_shot.experts import IMAGES, Trained, train_experts
 from radmod_jax.classifiers.few_shot.folds import assign_folds
 from radmod_jax.classifiers.few_shot.stacking import Stack, fit_stack
 from radmod_jax.classifiers.few_shot.viewing import Survey, base_view, survey
-from radmod_jax.data.captures import holds_captures
+from radmod_jax.data.seen import joined, seen_in
 from radmod_jax.data.source import Intake
 from radmod_jax.data.stored import StoredSource
 from radmod_jax.errors import RadmodError, require
 from radmod_jax.inference.architecture import Architecture
 from radmod_jax.inference.classifier import Classifier, load
-from radmod_jax.inference.contract.examples import examples_of
 from radmod_jax.inference.inputs import SignalError
 from radmod_jax.models.network import Variables
 from radmod_jax.parts import Part
@@ -75,20 +74,21 @@ def fit(
     )
     source = opened(iq, names, lengths, groups, intake)
     if isinstance(source, StoredSource):
-        require(
-            holds_captures(source) or not cut_out,
-            f"{source.name}: its signals are not in recordings; drop --cut-out",
-        )
-        source = examples_of(source, cut_out, window)
-        source = source.sample(per_class, seed) if per_class else source
+        source = prepared(source, cut_out, window, per_class, seed)
     try:
-        return _learn(gathered(source, sort=names is None), base, seed, window)
+        examples = gathered(source, sort=names is None)
+        listed = len(np.unique(source.entries)) if isinstance(source, StoredSource) else source.size
+        return _learn(examples, base, seed, window, {"labels_used": listed, "seen": seen_in(train=source)})
     except SignalError as error:
         raise error.within(source) from None
 
 
 def _learn(
-    examples: Examples, base: str | Path | Classifier | None, seed: int, window: int | None
+    examples: Examples,
+    base: str | Path | Classifier | None,
+    seed: int,
+    window: int | None,
+    data: dict[str, Any],
 ) -> Classifier:
     rows, classes, labels, recordings, intake = examples
     count = min(np.clip(FOLD_BUDGET // len(rows), 5, 10), np.bincount(labels).max())
@@ -102,7 +102,7 @@ def _learn(
     with threadpool_limits(1, "blas"):  # on these small products, threads spin and can cost 10 times more
         trained = train_experts(views, seen.spans, labels, folds)
         stack, shares, held_out = _stack(trained, labels, folds)
-    notes = {
+    notes = data | {
         "cross_validation": _estimate(held_out.argmax(1) == labels, labels, classes)
         | {"folds": int(folds.max() + 1), "ungrouped_classes": [classes[label] for label in ungrouped]},
         "examples": dict(zip(classes, np.bincount(labels).tolist(), strict=True)),
@@ -112,6 +112,7 @@ def _learn(
     lengths = 1, max(map(len, rows))
     architecture = Architecture.of(classes, transform, encoder, seen.samples, lengths, intake, window)
     experts = {member.expert.name: round(float(share), 3) for member, share in kept.items()}
+    notes["seen"] = joined(data["seen"], *(bases[name].notes.get("seen", {}) for name in used.values()))
     return Classifier(architecture, variables, notes | {"experts": experts, "bases": used})
 
 

@@ -7,10 +7,11 @@ import pytest
 import radmod_jax as rm
 from radmod_jax.classifiers.few_shot import templates
 from radmod_jax.classifiers.few_shot.discriminants import fit_kernel, fit_pairs
-from radmod_jax.classifiers.few_shot.examples import MAX_EXAMPLES
+from radmod_jax.classifiers.few_shot.examples import MAX_EXAMPLES, prepared
 from radmod_jax.classifiers.few_shot.expert_panel import kernel_scores, pair_scores
 from radmod_jax.classifiers.few_shot.folds import assign_folds, training_sets
 from radmod_jax.classifiers.few_shot.stacking import fit_stack
+from radmod_jax.data import open_labelled
 
 CODES = np.random.default_rng(0).choice([-1, 1], (2, 15))
 NAMES = ["code <a>", "code β", "random chips", "sweep"]
@@ -196,3 +197,18 @@ def test_stack_nears_the_true_log_odds_and_drops_a_useless_expert():
     stack, shares = fit_stack(scores, labels, np.arange(3))
     np.testing.assert_allclose(stack.weights.mean(1), [1, 0.5, 0], atol=0.08)
     assert shares[2] == 0
+
+
+def test_labels_are_counted_and_drawn_before_any_is_cut_out(tmp_path, monkeypatch):
+    np.random.default_rng(0).normal(size=2 * 6000 * 80).astype(np.float32).tofile(tmp_path / "a.cf32")
+    rows = "".join(f"a.cf32,{row % 2},{80 * row},{80 * row + 64}\n" for row in range(6000))
+    (tmp_path / "manifest.csv").write_text(f"file,label,start,stop\n{rows}")
+    searched = []
+    monkeypatch.setattr(
+        "radmod_jax.inference.contract.examples.strongest_in", lambda _, box: searched.append(box) or box
+    )
+    with pytest.raises(rm.RadmodError, match="5000 signals at most, not 6000"):
+        rm.fit(tmp_path)
+    assert not searched
+    examples = prepared(open_labelled(tmp_path), None, None, 5, 0)
+    assert (len(searched), examples.size, examples.intake) == (10, 10, "cut-outs")
