@@ -14,7 +14,7 @@ from radmod_jax.data.synthetic import SPLITS
 from radmod_jax.errors import require
 from radmod_jax.experiments.config_file import parse_overrides
 from radmod_jax.inference import load
-from radmod_jax.inference.scanning import scan
+from radmod_jax.inference.scanning import Search, scan
 from radmod_jax.parts import check_choice, construct
 from radmod_jax.progress import progress_bar
 from radmod_jax.report.detection_metrics import detection_metrics
@@ -71,7 +71,9 @@ def evaluate_detection(
     as_json: bool,
 ) -> None:
     classifier = load(model)
-    require(classifier.contract.scans, f"{model} takes samples as they are, and finds no boxes; drop --model")
+    require(
+        Search().scans_for(classifier), f"{model} takes samples as they are, and finds no boxes; drop --model"
+    )
     boxed: Iterable[scenes.BoxedRecording]
     if data in SCENE_SETS:
         if Path(data).exists():

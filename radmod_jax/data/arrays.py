@@ -14,7 +14,7 @@ from radmod_jax.data.recordings import Opener
 from radmod_jax.data.splitting import split_named
 from radmod_jax.data.stored import StoredSource, make_index, row_reader, some_of
 from radmod_jax.errors import blaming, require
-from radmod_jax.io import guards, hdf5, matlab, npy, samples
+from radmod_jax.io import hdf5, matlab, npy, samples
 from radmod_jax.io.disk import LazyArray
 
 _NAMES = {
@@ -63,8 +63,7 @@ def _variables(path: Path, format: str, texts: Collection[str]) -> dict[str, Laz
     if format == "npz":
         return npy.open_arrays(path)
     if not h5py.is_hdf5(path):
-        size, remedy = matlab._unpacked_size(path), "save it with -v7.3, which is read in place"
-        guards.check_size(path, "unpacks to", size, guards.MAX_UNPACKED_BYTES, remedy)
+        matlab.check_fits_in_memory(path)
         loaded = flatten_dict(scipy.io.loadmat(path, simplify_cells=True), sep=".")
         return {name: value for name, value in loaded.items() if type(value) is np.ndarray}
     arrays = hdf5.open_arrays(path)

@@ -7,6 +7,7 @@ from radmod_jax.data.sigmf_sets import GENERATOR
 from radmod_jax.data.stored import StoredSource
 from radmod_jax.detection import Box
 from radmod_jax.io import Recording
+from radmod_jax.io.sigmf_marks import could_be_cycles
 
 _SLACK = 0.05  # labels may miss this share of a recording, and still be said to cover it
 
@@ -34,14 +35,19 @@ def marks_signals(source: StoredSource) -> bool:
 
 
 def _has_narrow_label(recording: Recording) -> bool:
-    bands = filter(None, (annotation.band for annotation in recording.annotations if annotation.label))
-    return any(high - low < (recording.sample_rate or 0) / 2 for low, high in bands)
+    bands = (_usable(recording, recording.band_of(each)) for each in recording.annotations if each.label)
+    return any(high - low < (recording.sample_rate or 1) / 2 for low, high in filter(None, bands))
+
+
+def _usable(recording: Recording, band: tuple[float, float] | None) -> tuple[float, float] | None:
+    """Hertz say nothing of a recording with no rate."""
+    return band if band and (recording.sample_rate or could_be_cycles(band)) else None
 
 
 def marked_ranges(source: StoredSource) -> Iterator[tuple[Recording, Box, bool]]:
     """Each label's recording, its span and band there, and whether it is on the whole recording."""
     for row, start, length in source.index[["row", "start", "length"]].tolist():
         recording = source.recordings[row]
-        band = source.bands[row] if recording.sample_rate else None
+        band = _usable(recording, source.bands[row])
         marked = Box(start, start + length, *recording.relative_band(band, start))
         yield recording, marked, band is None and length == len(recording)

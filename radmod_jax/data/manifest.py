@@ -33,7 +33,6 @@ def open_manifest(path: Path, opener: Opener) -> StoredSource:
     def recordings(file: Path, variable: str) -> Sequence[io.Recording]:
         return list(opener.read_all(file, variable))
 
-    bands = functools.cache(annotated_bands)
     columns, rows, remarks = _table(path)
 
     def stretches(numbered: tuple[int, dict[str, str]]) -> Iterator[Stretch]:
@@ -53,11 +52,15 @@ def open_manifest(path: Path, opener: Opener) -> StoredSource:
                 start, stop, length = (_sample(row, columns, role, recording) for role in headings.RANGE)
             stop = stop if length is None else (start or 0) + length
             span = start or 0, len(recording) if stop is None else stop, row["label"]
-            band = bands(recording).get(span)
-            stretch = Stretch(recording, *span, math.nan if snr_db is None else snr_db, False, band, split)
+            stretch = Stretch(recording, *span, math.nan if snr_db is None else snr_db, split=split)
             yield checked(stretch, where)
 
-    source = source_of(str(path), opener.gather(rows, stretches))
+    listed = list(opener.gather(rows, stretches))
+    bands = functools.cache(annotated_bands)  # only now, as any row may give a file its rate
+    banded = (
+        each._replace(band=bands(each.recording).get((each.start, each.stop, each.label))) for each in listed
+    )
+    source = source_of(str(path), banded)
     if remarks:
         announce(f"{path}: {'; '.join(remarks[:4])}" + "; and so on" * (len(remarks) > 4))
     return source

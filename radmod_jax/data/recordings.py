@@ -33,7 +33,7 @@ class Stretch(NamedTuple):
     label: str
     snr_db: float = math.nan
     is_guess: bool = False
-    band: tuple[float, float] | None = None  # in hertz
+    band: tuple[float, float] | None = None  # in hertz, if the recording has a rate
     split: str | None = None
 
 
@@ -153,14 +153,17 @@ def annotated(recordings: Iterable[io.Recording], generator: str | None = None) 
             if label and start != stop and generator in (None, fields.get("core:generator")):
                 snr_db = fields.get(SNR_FIELD)
                 snr_db = snr_db if isinstance(snr_db, int | float) else math.nan
-                stretch = Stretch(recording, start, stop, label, snr_db, is_guess(fields), annotation.band)
+                band = recording.band_of(annotation)
+                stretch = Stretch(recording, start, stop, label, snr_db, is_guess(fields), band)
                 yield checked(stretch, str(recording.path))
 
 
 def annotated_bands(recording: io.Recording) -> dict[tuple[int, int, str], tuple[float, float] | None]:
     """By start, stop and label, for a folder or a manifest that labels the same signals again."""
     return {
-        (each.start, each.stop, each.label.strip()): each.band for each in recording.annotations if each.label
+        (each.start, each.stop, each.label.strip()): recording.band_of(each)
+        for each in recording.annotations
+        if each.label
     }
 
 

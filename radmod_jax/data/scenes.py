@@ -108,7 +108,8 @@ def _true_boxes(recording: io.Recording) -> Iterator[TrueBox]:
         if each.start != each.stop and not is_guess(each.fields):
             recordings.checked(recordings.Stretch(recording, each.start, each.stop, ""), str(recording.path))
             # A carrier may be marked with no width, which is not a band.
-            band = each.band and (each.band[0], max(each.band[1], each.band[0] + 1e-3))
+            band = recording.band_of(each)
+            band = band and (band[0], max(band[1], band[0] + 1e-3))
             snr_db, optional = each.fields.get(recordings.SNR_FIELD), each.fields.get(OPTIONAL_FIELD) is True
             low, high = recording.relative_band(band, each.start)
             yield TrueBox(each.start, each.stop, low, high, snr_db, each.label, optional)

@@ -39,6 +39,8 @@ def read_all(path: Path, choices: Choices) -> Sequence[Recording]:
             # Below the header, a row with a number in those columns is data, even a damaged one.
             start = next((at for at in range(position + 1, start) if _numeric(head[at][1]) & {*named}), start)
             break
+    while not named and start and _is_damaged(head[start - 1][1], numeric):
+        start -= 1
     require(
         named or not choices.variable, f"{path}: no header names {choices.variable!r}; give --variable I,Q"
     )
@@ -93,6 +95,15 @@ def _table(path: Path, head: list[Row]) -> tuple[int, list[int]]:
     is_numbered = first == [str(column) for column in range(len(first))] and first not in rest  # by pandas
     is_header = is_numbered and rest and (len(first) > 1 or "j" in rest[0][0])
     return start + bool(is_header), sorted(usual)
+
+
+def _is_damaged(cells: list[str], numeric: list[int]) -> bool:
+    """Whether a row above the table is a sample. Titles and settings start with a name, or are one count."""
+    numbers = [cells[column] for column in _numeric(cells) & {*numeric}]
+    is_count = len(cells) == 1 and not (tables.number(cells[0]) or 0).real % 1
+    is_named = re.match(r"\W*[^\W\d]", cells[0]) and not cells[0].startswith("#")  # but #N/A is no name
+    is_header = all(len(number) == 1 for number in numbers)  # columns may be numbered
+    return not (is_count or is_named or is_header or _numeric(cells) >= {*numeric})
 
 
 def _has_decimal_commas(table: list[Row]) -> bool:

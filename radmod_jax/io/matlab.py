@@ -21,8 +21,7 @@ _COMPRESSED = 15  # the format's miCOMPRESSED
 def read_all(path: Path, choices: Choices) -> Sequence[Recording]:
     if h5py.is_hdf5(path):
         return hdf5.read_all(path, choices, transposed=True)
-    remedy = "save it with -v7.3, which is read in place"
-    guards.check_size(path, "unpacks to", _unpacked_size(path), guards.MAX_UNPACKED_BYTES, remedy)
+    check_fits_in_memory(path)
     with path.open("rb") as file:
         fixed_point = _fixed_point(file)
         variables = scipy.io.loadmat(file)
@@ -33,6 +32,12 @@ def read_all(path: Path, choices: Choices) -> Sequence[Recording]:
         for name, array in leaves
     }
     return arrays.read_named(path, found, choices)
+
+
+def check_fits_in_memory(path: Path) -> None:
+    """For versions before 7.3, which are loaded whole."""
+    remedy = "save it with -v7.3, which is read in place"
+    guards.check_size(path, "unpacks to", _unpacked_size(path), guards.MAX_UNPACKED_BYTES, remedy)
 
 
 def _fixed_point(file: IO[bytes]) -> set[str]:

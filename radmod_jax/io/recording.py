@@ -13,6 +13,7 @@ import numpy as np
 from radmod_jax.errors import RadmodError, require
 from radmod_jax.io import samples
 from radmod_jax.io.guards import parsing
+from radmod_jax.io.sigmf_marks import GIVEN_LABEL, could_be_cycles
 
 ENDLESS = sys.maxsize
 """The length of a recording that is still arriving."""
@@ -107,6 +108,14 @@ class Recording:
         """The receiver's centre frequency at that sample."""
         begun = bisect.bisect_right(self.captures, sample, key=lambda capture: capture.start)
         return self.captures[max(begun - 1, 0)].centre_frequency if self.captures else self.centre_frequency
+
+    def band_of(self, annotation: Annotation) -> tuple[float, float] | None:
+        """Its edges as `relative_band` takes them. radmod may have written them before the rate was known."""
+        band = annotation.band
+        if not (band and self.sample_rate and GIVEN_LABEL in annotation.fields and could_be_cycles(band)):
+            return band
+        centre = self.centre_at(annotation.start) or 0
+        return centre + band[0] * self.sample_rate, centre + band[1] * self.sample_rate
 
     def relative_band(self, band: tuple[float, float] | None, at: int = 0) -> tuple[float, float]:
         """In cycles a sample, from hertz on the air or from the centre. None is the whole recorded band.

@@ -17,6 +17,11 @@ def edges(middle: float, width: float) -> dict[str, float]:
     return {"core:freq_lower_edge": middle - width / 2, "core:freq_upper_edge": middle + width / 2}
 
 
+def could_be_cycles(band: tuple[float, float]) -> bool:
+    """Whether edges are centred within the cycles a sample that a recording with no rate spans."""
+    return abs(sum(band)) <= 1 and 0 < band[1] - band[0] <= 1
+
+
 def digest_of(fields: Any) -> str:
     """Of an annotation's other fields. An editor may reorder them, and write 2.0 as 2."""
     others = {name: float(v) if type(v) is int else v for name, v in fields.items() if name != DIGEST}

@@ -250,3 +250,16 @@ def test_what_is_not_labelled_data_is_refused(tmp_path, noise):
     ]:
         with pytest.raises(RadmodError, match=cause):
             open_labelled(tmp_path / path)
+
+
+@pytest.mark.parametrize(("rate", "edges"), [("", (0.1, 0.2)), (2e6, (0.1, 0.2)), (2e6, (2e5, 4e5))])
+def test_radmods_edges_keep_their_band_when_a_manifest_gives_the_rate(tmp_path, noise, rate, edges):
+    recording = sigmf.fromarray(noise(100))
+    fields = dict(zip(("core:freq_lower_edge", "core:freq_upper_edge"), edges, strict=True))
+    recording.add_annotation(0, 100, fields | {"core:label": "door", "radmod:label": "OOK"})
+    recording.tofile(tmp_path / "a")
+    (tmp_path / "manifest.csv").write_text(f"file,label,sample_rate\na.sigmf-meta,door,{rate}\n")
+    source = open_labelled(tmp_path)
+    ((_, box, _),) = marked_ranges(source)
+    assert (box.low, box.high) == pytest.approx((0.1, 0.2))
+    assert marks_signals(source)
