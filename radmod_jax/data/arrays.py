@@ -15,7 +15,9 @@ from radmod_jax.data.splitting import split_named
 from radmod_jax.data.stored import StoredSource, make_index, row_reader, some_of
 from radmod_jax.errors import blaming, require
 from radmod_jax.io import hdf5, matlab, npy, samples
+from radmod_jax.io.arrays import key_of, pairs
 from radmod_jax.io.disk import LazyArray
+from radmod_jax.io.recording import Choices
 
 _NAMES = {
     "labels": ("label", "labels", "y", "class", "modulation"),
@@ -27,11 +29,11 @@ _NAMES = {
 
 
 def open_arrays(path: Path, format: str, opener: Opener, labels: str | None) -> StoredSource:
-    names = _NAMES | ({"labels": (labels.lower(),)} if labels else {})
+    names = _NAMES | ({"labels": (key_of(labels).lower(),)} if labels else {})
     arrays = _variables(path, format, {name for each in names.values() for name in each})
     if not (opener.variable or labels) and (known := public.open_known(path, arrays)):
         return known
-    found = {role: [name for name in arrays if name.lower() in each] for role, each in names.items()}
+    found = {role: [name for name in arrays if key_of(name).lower() in each] for role, each in names.items()}
     if labels in arrays:
         found["labels"] = [str(labels)]
     require(
@@ -46,6 +48,7 @@ def open_arrays(path: Path, format: str, opener: Opener, labels: str | None) -> 
     # Where two axes are as long as the labels. MATLAB has no custom, and v7.3 reverses the axes.
     choice = {"rows": 0, "columns": 1}.get(opener.format or "", None if format == "mat" else 0)
     choice = 1 - choice if choice is not None and format == "mat" and h5py.is_hdf5(path) else choice
+    arrays |= pairs(arrays, Choices(format, variable=opener.variable))
     with blaming(path):
         frame, take = _signals(arrays, opener.variable, len(numbers), found["labels"][0], choice)
         splits = np.array([split_named(name) for name in _text(columns.get("split", np.zeros(0)))])
@@ -70,7 +73,7 @@ def _variables(path: Path, format: str, texts: Collection[str]) -> dict[str, Laz
     with h5py.File(path, "r", locking=False) as file:
 
         def visit(name: str, node: Any) -> None:
-            if name.lower() in texts and name not in arrays and isinstance(node, h5py.Dataset):
+            if key_of(name).lower() in texts and name not in arrays and isinstance(node, h5py.Dataset):
                 values = node[()]
                 if not h5py.check_string_dtype(node.dtype):  # MATLAB's cell array of text, or its char matrix
                     rows = [file[each][()] for each in values.flat] if values.dtype.hasobject else values.T
@@ -115,10 +118,10 @@ def _signals(
 
     def layouts(array: LazyArray) -> list[tuple[int, int, int | None]]:
         axes = [axis for axis, size in enumerate(array.shape) if size != 1]
-        pairs: Iterable[int | None] = [axis for axis in axes if array.shape[axis] == 2]
+        twos: Iterable[int | None] = [axis for axis in axes if array.shape[axis] == 2]
         return [
             (record, time, pair)
-            for pair in ([None] if samples.is_complex(array.dtype) else pairs)
+            for pair in ([None] if samples.is_complex(array.dtype) else twos)
             for record in axes
             for time in axes
             if array.shape[record] == count and sorted({record, time, pair} - {None}) == axes  # type: ignore[type-var]
@@ -126,10 +129,10 @@ def _signals(
         ]
 
     fitting = [name for name in arrays if name != labels and layouts(arrays[name])]
-    chosen = [name for name in fitting if variable in (None, name)]
+    chosen = [name for name in fitting if not variable or key_of(variable) == key_of(name)]
     require(
         len(chosen) == 1,
-        f"give --variable one array of {count} I/Q signals, as {labels} has labels; it has "
+        f"give --variable one array of {count} I/Q signals, or two as I,Q, as {labels} has labels; it has "
         + some_of([f"{name} {list(arrays[name].shape)}" for name in fitting or arrays]),
     )
     array = arrays[chosen[0]]

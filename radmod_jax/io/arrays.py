@@ -57,7 +57,7 @@ def read_named(
     lengths: np.ndarray | None = None,
 ) -> Sequence[Recording]:
     """The recordings in a file of named arrays. `attributes` may hold the sample rate, but no signal."""
-    found = {**arrays, **_pairs(arrays, choices)}
+    found = {**arrays, **pairs(arrays, choices)}
     name = _choose(path, found, choices)
     rate, centre = _tuning_beside(name, {**arrays, **(attributes or {})})
     choices = replace(choices, sample_rate=choices.sample_rate or rate)
@@ -68,17 +68,17 @@ def _tuning_beside(signal: str, arrays: Mapping[str, LazyArray]) -> tuple[float 
     """The rate and the centre stored nearest to that signal: on it, in its group, or in one around that."""
     settings: dict[PurePosixPath, list[tuple[str, float]]] = {}
     for name, array in arrays.items():
-        key = PurePosixPath(_key(name))
+        key = PurePosixPath(key_of(name))
         is_number = array.dtype.kind in "iuf" and math.prod(array.shape) == 1
         if is_number and names.states_tuning(key.name):
             settings.setdefault(key.parent, []).append((key.name, float(array[...].item())))
-    place = PurePosixPath(_key(signal.split(",")[0]))
+    place = PurePosixPath(key_of(signal.split(",")[0]))
     return names.stated_tuning(*(settings.get(group, []) for group in (place, *place.parents)))
 
 
-def _pairs(arrays: Mapping[str, LazyArray], choices: Choices) -> dict[str, LazyArray]:
+def pairs(arrays: Mapping[str, LazyArray], choices: Choices) -> dict[str, LazyArray]:
     """Each two real arrays that `choices.variable` or their own names make one signal, named "I,Q"."""
-    by_key = {_key(name).lower(): name for name in arrays}
+    by_key = {key_of(name).lower(): name for name in arrays}
     candidates = {}
     if not choices.real and not _signals(arrays, real=False):  # names alone never outrank a complex array
         for key, name in by_key.items():
@@ -86,7 +86,7 @@ def _pairs(arrays: Mapping[str, LazyArray], choices: Choices) -> dict[str, LazyA
                 partner = by_key.get(key.removesuffix(first) + second)
                 if partner and key.rpartition("/")[2] == first:
                     candidates[f"{name},{partner}"] = arrays[name], arrays[partner]
-    match [by_key.get(_key(name.strip()).lower()) for name in (choices.variable or "").split(",")]:
+    match [by_key.get(key_of(name.strip()).lower()) for name in (choices.variable or "").split(",")]:
         case [str(in_phase), str(quadrature)]:
             candidates[str(choices.variable)] = arrays[in_phase], arrays[quadrature]
     return {
@@ -115,7 +115,7 @@ class _Pair:
         return samples.decode(self.i.take(indices, axis)) + 1j * samples.decode(self.q.take(indices, axis))
 
 
-def _key(name: str) -> str:
+def key_of(name: str) -> str:
     """MATLAB's fields and HDF5's groups may be written either way."""
     return name.replace(".", "/").strip("/")
 
@@ -125,8 +125,8 @@ def _choose(path: Path, arrays: Mapping[str, LazyArray], choices: Choices) -> st
     signals = _signals(arrays, choices.real)
     candidates = _listed(signals or _signals(arrays, real=True))
     if choices.variable is not None:
-        by_path = {_key(name): name for name in arrays}
-        wanted = _key(choices.variable)
+        by_path = {key_of(name): name for name in arrays}
+        wanted = key_of(choices.variable)
         require(wanted in by_path, f"{path}: has no array {choices.variable!r}; its signals are {candidates}")
         return by_path[wanted]
     require(len(signals) < 2, f"{path}: holds several signals, {candidates}; pick one with --variable")

@@ -98,12 +98,13 @@ def _table(path: Path, head: list[Row]) -> tuple[int, list[int]]:
 
 
 def _is_damaged(cells: list[str], numeric: list[int]) -> bool:
-    """Whether a row above the table is a sample. Titles and settings start with a name, or are one count."""
+    """Whether a row above the table is a sample. Others start with a name or a date, or are a count."""
     numbers = [cells[column] for column in _numeric(cells) & {*numeric}]
     is_count = len(cells) == 1 and not (tables.number(cells[0]) or 0).real % 1
     is_named = re.match(r"\W*[^\W\d]", cells[0]) and not cells[0].startswith("#")  # but #N/A is no name
+    is_dated = re.match(r"\d+[-/:]\d|\d+\.\d+\.\d{4}\b", cells[0])
     is_header = all(len(number) == 1 for number in numbers)  # columns may be numbered
-    return not (is_count or is_named or is_header or _numeric(cells) >= {*numeric})
+    return not (is_count or is_named or is_dated or is_header or _numeric(cells) >= {*numeric})
 
 
 def _has_decimal_commas(table: list[Row]) -> bool:

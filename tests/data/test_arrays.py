@@ -93,3 +93,19 @@ def test_options_name_the_arrays_in_a_config(tiny, tmp_path, noise):
 def test_arrays_that_do_not_fit_are_refused(tmp_path, noise, name, shape, others, cause):
     with pytest.raises(RadmodError, match=cause):
         open_labelled(save(tmp_path / name, iq=noise(*shape), **others))
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "options"),
+    [
+        ("a.mat", ("I", "Q", "y"), {}),
+        ("a.npz", ("ch1", "ch2", "y"), {"variable": "ch1,ch2"}),
+        ("a.h5", ("day/re", "day/im", "day/mods"), {"variable": "/day/re,/day/im", "labels": "/day/mods"}),
+    ],
+)
+def test_i_and_q_in_arrays_of_their_own(tmp_path, noise, name, keys, options):
+    iq = noise(5, 32)
+    path = save(tmp_path / name, **dict(zip(keys, (iq.real, iq.imag, NAMES), strict=True)))
+    source = open_labelled(path, **options)
+    assert [source.classes[label] for label in source.labels] == NAMES
+    assert_array_equal(source.example(3), iq[3])

@@ -11,6 +11,7 @@ from radmod_jax.data import open_labelled
 from radmod_jax.data.captures import marked_ranges, marks_signals
 from radmod_jax.errors import RadmodError
 from radmod_jax.inference.contract.segments import strongest_in
+from radmod_jax.io.sigmf_marks import EXTENSION
 
 
 def save_sigmf(stem, iq, *annotations):
@@ -255,6 +256,7 @@ def test_what_is_not_labelled_data_is_refused(tmp_path, noise):
 @pytest.mark.parametrize(("rate", "edges"), [("", (0.1, 0.2)), (2e6, (0.1, 0.2)), (2e6, (2e5, 4e5))])
 def test_radmods_edges_keep_their_band_when_a_manifest_gives_the_rate(tmp_path, noise, rate, edges):
     recording = sigmf.fromarray(noise(100))
+    recording.set_global_field("core:extensions", [EXTENSION])
     fields = dict(zip(("core:freq_lower_edge", "core:freq_upper_edge"), edges, strict=True))
     recording.add_annotation(0, 100, fields | {"core:label": "door", "radmod:label": "OOK"})
     recording.tofile(tmp_path / "a")

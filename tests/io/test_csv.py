@@ -145,3 +145,10 @@ def test_a_damaged_first_row_is_not_taken_for_a_title(tmp_path, refused, first):
     path = tmp_path / "damaged.csv"
     path.write_text(first + "\n" + "0.5,-0.25\n-0.5,0.75\n" * 10)
     refused(path, "line 1: .* is not a number")
+
+
+@pytest.mark.parametrize("title", ["2024-01-01,433.92", "12:30:00,433.92", "Gain,20.5", "# 0.5,0.25", "20"])
+def test_a_title_may_hold_numbers(tmp_path, title):
+    path = tmp_path / "titled.csv"
+    path.write_text(title + "\n" + "0.5,-0.25\n-0.5,0.75\n" * 10)
+    assert_array_equal(io.read(path)[:], [0.5 - 0.25j, -0.5 + 0.75j] * 10)
