@@ -34,13 +34,18 @@ def joined(*several: Seen) -> Seen:
     return {use: sorted({record for seen in several for record in seen.get(use, ())}) for use in _USES}
 
 
-def unseen(source: StoredSource, seen: Seen, uses: Sequence[str] = _USES) -> StoredSource:
+def unseen(
+    source: StoredSource,
+    seen: Seen,
+    uses: Sequence[str] = _USES,
+    remedy: str = "to evaluate on these, --split all",
+) -> StoredSource:
     """Without the signals of those uses. A line says how many they are."""
     known = _recorded(source, [record for use in uses for record in seen.get(use, ())])
     require(
         not known.all(),
         f"{source.name}: the model learned from all {source.size} signals that would test it; "
-        "give other data, or to evaluate on these, --split all",
+        f"give other data, or {remedy}",
     )
     if known.any():
         announce(

@@ -109,9 +109,11 @@ class Data:
             sides = self._split(examples, seed)
         else:  # labels are split, so that windows and cut-outs change nothing
             train, validation, test = self._split(labelled, self.split_seed)
-            fresh = unseen(test, seen)
+            remedy = "set data.split_seed to that of the model's run (before 0.3.0, to its seed)"
+            fresh = unseen(test, seen, remedy=remedy)
             spare = np.setdiff1d(np.r_[validation.entries, test.entries], fresh.entries)
-            sides = train, unseen(labelled.subset(np.isin(labelled.entries, spare)), seen, ["train"]), fresh
+            validation = labelled.subset(np.isin(labelled.entries, spare))
+            sides = train, unseen(validation, seen, ["train"], remedy), fresh
         examples = replace(examples, padded_to=examples.samples, split_rows={}, listing=stored.listing)
         train, validation, test = held = [examples.behind(side) for side in sides]
         if self.add_noise:

@@ -87,6 +87,11 @@ def test_evaluate_and_fine_tuning_leave_out_what_a_model_learned_from(cli, tiny,
     fresh = {answer["file"] for answer in default.objects[0]["answers"]}
     assert {str(tuned.stored.origin(entry)[0].path) for entry in held_out(tuned)} <= fresh
 
+    seen = seen_in(train=tiny({"data": {"path": str(moved)}}).splits.test)
+    replace(rm.load(tiny_run), notes={"seen": seen}).save(tmp_path / "other")
+    with pytest.raises(rm.RadmodError, match=r"set data\.split_seed"):
+        held_out(tiny({"init": str(tmp_path / "other"), "data": {"path": str(moved)}}))
+
 
 def test_a_run_knows_its_generated_signals_in_a_file(cli, tiny, tiny_run, tmp_path):
     data.write(replace(tiny().splits.train, per_class=24), tmp_path / "a.npz")
