@@ -22,6 +22,7 @@ _SECONDS = {"s": 1, "sec": 1, "second": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6,
 _SECONDS |= {"ns": 1e-9, "ps": 1e-12}
 _TIMES = {"t", "time", "timestamp", *_SECONDS}
 _COUNTERS = {"index", "sequence", "axis"}
+_SPOILT = re.compile(r"#.*|n/?a|null|none|\D*\d\.\d+", re.IGNORECASE)  # no value, or one after text
 _ROWS_JUDGED = 1000  # to tell where the table starts
 _FEWEST_ROWS = 16  # from which a column's values say what it holds
 
@@ -101,7 +102,7 @@ def _is_damaged(cells: list[str], numeric: list[int]) -> bool:
     """Whether a row above the table is a sample. Others start with a name or a date, or are a count."""
     numbers = [cells[column] for column in _numeric(cells) & {*numeric}]
     is_count = len(cells) == 1 and not (tables.number(cells[0]) or 0).real % 1
-    is_named = re.match(r"\W*[^\W\d]", cells[0]) and not cells[0].startswith("#")  # but #N/A is no name
+    is_named = re.match(r"\W*[^\W\d]", cells[0]) and not _SPOILT.fullmatch(cells[0])
     is_dated = re.match(r"\d+[-/:]\d|\d+\.\d+\.\d{4}\b", cells[0])
     is_header = all(len(number) == 1 for number in numbers)  # columns may be numbered
     return not (is_count or is_named or is_dated or is_header or _numeric(cells) >= {*numeric})

@@ -140,7 +140,9 @@ def test_whole_numbers_are_i_and_q(tmp_path, iq, pairs, zero):
     assert_array_equal(io.read(tmp_path / "a.csv")[:], iq * 128 + zero * (1 + 1j))
 
 
-@pytest.mark.parametrize("first", ["0.25,oops", "0.25,", ",0.25", "#DIV/0!,0.25", "0.2.5,0.25"])
+@pytest.mark.parametrize(
+    "first", ["0.25,oops", "0.25,", ",0.25", "#DIV/0!,0.25", "0.2.5,0.25", "n/a,0.25", "about -0.5,0.25"]
+)
 def test_a_damaged_first_row_is_not_taken_for_a_title(tmp_path, refused, first):
     path = tmp_path / "damaged.csv"
     path.write_text(first + "\n" + "0.5,-0.25\n-0.5,0.75\n" * 10)
