@@ -1,163 +1,164 @@
-"""Joins simultaneous bands that belong to one signal, and drops a strong signal's by-products."""
+"""Which bands belong to one signal, and which are its artefacts. Separate transmitters are independent."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy import fft, ndimage
 
-from radmod_jax.detection.boxes import Box, BoxIndex, Samples, hull
-from radmod_jax.detection.channels import Channels
-from radmod_jax.detection.spectra import DYNAMIC_RANGE
+from radmod_jax.detection.boxes import Box
+from radmod_jax.detection.extent import (
+    bump_around,
+    centred_spectrum,
+    finest_needed,
+    is_significant,
+    with_time,
+)
+from radmod_jax.detection.settings import THRESHOLDS
+from radmod_jax.detection.spans import time_within
+from radmod_jax.detection.spectrograms import BINS_A_CELL, Spectrogram
 
-_FARTHEST = 40  # widths from one tone of a signal to the next
-_SPURIOUS = 1e-3  # an image or a harmonic is at least this much weaker than its source
-_FEWEST_TEETH = 6
-_MOST_SIDEBANDS = 16
-_MOST_CARRIERS = 8
-
-
-def associate(samples: Samples, boxes: list[Box], timed: bool = True) -> list[Box]:
-    """The tones of FSK, a carrier with its sidebands, and the teeth of a comb each become one box.
-
-    Args:
-      timed: whether each box has its own start and stop, rather than those of the stretch it was seen in.
-    """
-    if len(boxes) < 2:
-        return boxes
-    channels = Channels(samples)
-    index, taken, signals = BoxIndex(boxes), set(), []
-    for main in sorted(boxes, key=lambda box: -box.density):
-        if id(main) in taken:
-            continue
-        company = [box for box in index.during(main, _slack(main)) if id(box) not in taken]
-        signal, family = main, [main]
-        for find in (_comb, _with_other_tones, _with_sidebands) if len(company) > 1 else ():
-            if len(family := find(channels, main, company)) > 1:
-                beside = max(box.power for box in family if box is not main)
-                faint = 0.02 * (min(beside, main.power) if main.is_line else main.power)
-                signal = hull([box for box in family if box.power > faint])
-                break
-        for box in company:
-            if box not in family and (whole := _wrapped(signal, box)):
-                signal = whole
-                family.append(box)
-        taken |= {
-            id(box)
-            for box in company
-            if box in family or is_by_product(box, signal, len(samples) if timed else 0)
-        }
-        signals.append(signal)
-    return signals
+_MOST_PARTS = 16
+_MOST_READ = 2**18
+_SHARES = (
+    0.1,
+    0.005,
+)  # of a signal's power, or of a bare carrier's, that a band beside it must hold to matter
 
 
-def with_faint_sidebands(samples: Samples, boxes: list[Box]) -> list[Box]:
-    """Widens each strong carrier to its sidebands, which sound may leave too faint or too ragged to find."""
-    channels = Channels(samples)
-    for carrier in sorted(boxes, key=lambda box: -box.energy)[:_MOST_CARRIERS]:
-        if carrier not in boxes or carrier.width > 0.15 or carrier.density < 10 * carrier.noise:
-            continue
-        reach = channels.sideband_reach(carrier)
-        if reach > 0.7 * carrier.width:
-            inside = [
-                box
-                for box in boxes
-                if abs(box.centre - carrier.centre) < 1.3 * reach
-                and box.shared_time(carrier) > 0.8 * box.duration
-            ]
-            power = sum(box.energy for box in inside) / carrier.duration
-            low, high = carrier.centre - reach, carrier.centre + reach
-            whole = replace(carrier, low=low, high=high, power=power, is_line=False)
-            boxes = [whole, *(box for box in boxes if box not in inside)]
-    return boxes
+def with_partners(
+    iq: np.ndarray, maps: list[Spectrogram], box: Box, within: tuple[float, float], is_clipped: bool
+) -> Box:
+    """With the other tones of its FSK, its carrier's sidebands, and the rest of a band that a fade notched."""
+    whole, sides = box, [1, -1]
+    spectrum = centred_spectrum(finest_needed(maps, box), box, within)
+    for _ in range(_MOST_PARTS):
+        others = _beside(whole, *(each[:: sides[0]] for each in spectrum))
+        joined = next(filter(None, (_joined(iq, whole, other, is_clipped) for other in others)), None)
+        if joined and joined.width < 1:
+            whole, sides = joined, [sides[0], -sides[0]]
+            spectrum = centred_spectrum(finest_needed(maps, whole), whole, within)
+        elif not (sides := sides[1:]):
+            break
+    if whole is box:
+        return box
+    timed = with_time(maps, whole, int(box.spans[len(box.spans) // 2].mean()))
+    whole = timed if timed.shared_time(box) > 0.8 * box.duration else whole
+    return whole if is_significant(whole) else box
 
 
-def _coincide(one: Box, other: Box, share: float = 0.8) -> bool:
-    return one.shared_time(other) >= share * max(one.duration, other.duration)
+def _beside(box: Box, frequencies: np.ndarray, excess: np.ndarray, deviation: np.ndarray) -> Iterator[Box]:
+    """The nearest band that matters on the side that the frequencies run to, and then the strongest."""
+    size = len(excess)
+    inside = np.abs(frequencies - box.centre) <= box.width / 2 + 1 / size
+    own, edge = excess[inside].sum(), int(np.flatnonzero(inside)[-1]) + 1
+    frequencies, excess, deviation = frequencies[edge:], excess[edge:], deviation[edge:]
+    smoothing = max(int(inside.sum()) // 4, 5)
+    smooth = ndimage.uniform_filter1d(excess, smoothing)
+    smooth *= smooth > 5 * deviation / np.sqrt(smoothing / BINS_A_CELL)
+    reached, last = np.flatnonzero(np.cumsum(smooth) > _SHARES[box.is_line] * own), 0
+    for place in (reached[0], smooth.argmax()) if own > 0 and len(reached) else ():
+        if place >= last:
+            first, last = bump_around(excess, deviation, place, min(place + smoothing, len(excess)))
+            low, high = sorted((frequencies[first], frequencies[last - 1]))
+            power = box.power * max(excess[first:last].sum() / own, 1e-6)
+            yield replace(box, low=low - 0.5 / size, high=high + 0.5 / size, power=power)
 
 
-def _wrapped(one: Box, other: Box) -> Box | None:
-    """Their hull, if they meet across the edge of the band."""
-    bottom, top = sorted((one, other), key=lambda box: box.low)
-    gap = bottom.low + 1 - top.high
+def _joined(iq: np.ndarray, box: Box, other: Box, is_clipped: bool) -> Box | None:
+    """Both, if they are one signal."""
+    apart = other.centre - box.centre
+    length = int(min(box.duration, max(2048 / abs(apart), 512 / max(box.width, other.width)), _MOST_READ))
+    start = box.start + (box.duration - length) // 2
+    bins = fft.fft(iq[start : start + length], fft.next_fast_len(length))
+    count = max(int(abs(apart) * len(bins)), 1)
+    low, high = min(box.low, other.low), max(box.high, other.high)
+    both = replace(box, low=low, high=high, power=box.power + other.power, is_line=False)
+    touches = box.shared_band(other) > -0.25 * max(box.width, other.width)
+    if count * box.duty < 64:  # too few values to test. A short code's spectrum has deep nulls
+        return both if touches and not box.is_line else None
+    # The signal, the other band and its mirror image about the signal, each as wide as they lie apart.
+    places = round(box.centre * len(bins)) + int(np.sign(apart)) * count * np.array([[0], [1], [-1]])
+    parts = fft.ifft(
+        bins.take(places + np.arange(count) - count // 2, mode="wrap").astype(complex), 2 * count
+    )
+    powers = np.mean(np.abs(parts) ** 2, 1) + 1e-300
+    if powers[1] < 0.2 * powers[0] * other.power / box.power:
+        return None  # the other is not on the air throughout
+    own, beside, mirror = parts / np.sqrt(powers)[:, None]
+    ours, theirs = np.abs(own) ** 2 - 1, np.abs(beside) ** 2 - 1
+    noise = box.noise * abs(apart)
+    # Noise dilutes each measure, by a known share.
+    purity = [each.power / (each.power + noise) for each in (box, other)]
+    is_near = abs(apart) < 4 * max(box.width, other.width)
+    scatter = 4 / np.sqrt(count if is_near else min(count, length * min(box.width, other.width) + 64))
+
+    tie = np.mean(ours * theirs)
+    is_tied = abs(tie) > max(
+        THRESHOLDS.dependence * purity[0] * purity[1], scatter * ours.std() * theirs.std()
+    )
     if (
-        bottom.shared_band(top) >= 0
-        or gap > 0.1 * min(top.width, bottom.width) + 0.02 * max(top.width, bottom.width) + 0.002
+        is_tied
+        and tie < 0
+        and (
+            touches
+            or (tie < -0.5 * purity[0] * purity[1] and other.power > box.power / (6 if is_clipped else 30))
+        )
     ):
+        return both  # they take turns
+    # A harmonic is tied to its source too, but lies far beyond the reach of its keying.
+    is_far = (is_clipped and abs(apart) > 0.05) or np.mean(ours[8:] * ours[:-8]) > 0.7 * ours.var() > 0.1
+    if (is_far and not touches) or box.longest_pause:  # keying has set a keyed signal's band already
         return None
-    if not (_coincide(bottom, top, 0.4) and 0.1 < bottom.density / top.density < 10):
-        return None
-    return hull([top, replace(bottom, low=bottom.low + 1, high=bottom.high + 1)])
-
-
-def _comb(channels: Channels, main: Box, company: list[Box]) -> list[Box]:
-    """A waveform that repeats is a row of evenly spaced lines."""
-    teeth = [box for box in company if box.is_line and _coincide(box, main)]
-    centres = sorted(box.centre for box in teeth if box.power > 0.01 * main.power)
-    if len(centres) < _FEWEST_TEETH or not main.is_line:
-        return [main]
-    gaps = np.diff(centres)
-    return teeth if np.mean(np.abs(gaps - np.median(gaps)) < 0.15 * np.median(gaps)) > 0.6 else [main]
-
-
-def _with_sidebands(channels: Channels, main: Box, company: list[Box]) -> list[Box]:
-    """`main` and the pairs that mirror each other about it."""
-    weaker = [box for box in company if box is not main and box.shared_time(main) > 0.8 * box.duration]
-    weaker = sorted(weaker, key=lambda box: -box.power)[:_MOST_SIDEBANDS]
-    family = [main]
-    for upper in (
-        box for box in weaker if box.centre > main.centre and box.shared_band(main) < box.width / 2
+    if abs(np.mean(beside * mirror * own.conj() ** 2)) > max(
+        THRESHOLDS.dependence * purity[0] * purity[1], scatter
     ):
-        for lower in (box for box in weaker if box.centre < main.centre and _coincide(box, upper, 0.5)):
-            asymmetry = abs(upper.centre + lower.centre - 2 * main.centre)
-            if asymmetry > max(upper.width, main.width / 4) or not 0.3 < upper.power / lower.power < 3.3:
-                continue
-            is_lobe = upper.density < main.density / 8 and upper.centre - main.centre < 8 * main.width
-            if (
-                channels.are_sidebands(main, lower, upper)
-                if main.is_line
-                else is_lobe and _coincide(upper, main)
-            ):
-                family += [lower, upper]
-    return family
+        return replace(
+            both, low=min(low, 2 * box.centre - high), high=max(high, 2 * box.centre - low)
+        )  # sidebands
+    # A slice of a wide signal is Gaussian, and a whole channel is steadier.
+    are_slices = touches and min(ours.var(), theirs.var()) > 0.85 and min(purity) > 0.7
+    return both if (is_tied and tie > 0 and purity[1] > 0.5) or are_slices else None
 
 
-def _with_other_tones(channels: Channels, main: Box, company: list[Box]) -> list[Box]:
-    """`main` and the bands that take turns with it."""
-    family = [main]
-    for box in sorted(company, key=lambda box: abs(box.centre - main.centre)):
-        nearest = min(family, key=lambda member: abs(member.centre - box.centre))
-        if (
-            box is not main
-            and box.shared_time(hull(family)) > 0.5 * min(box.duration, main.duration)
-            and box.power > 0.05 * main.power
-            and 0.2 < box.width / main.width < 5
-            and (box.is_line or -box.shared_band(nearest) < _FARTHEST * box.width)
-            and box.shared_band(nearest) < 0.5 * min(box.width, nearest.width)
-            and channels.take_turns(nearest, box)
-        ):
-            family.append(box)
-    return family
-
-
-def _slack(box: Box) -> float:
-    """How long a transmitter's ramps and a receiver's filters may ring."""
-    return 0.05 * box.duration + 128
-
-
-def is_by_product(box: Box, source: Box, length: int) -> bool:
-    """Splatter, an image or a harmonic: much weaker, and there only while its source is."""
-    slack = _slack(source) + 2 / box.width
-    if box.start < source.start - slack or box.stop > source.stop + slack:
+def is_artefact(iq: np.ndarray, box: Box, source: Box, is_clipped: bool) -> bool:
+    """Whether a stronger signal made it: a harmonic, a skirt, the click of an edge, or an I/Q image."""
+    blur = 2 / box.width + 0.03 * source.duration * min(
+        4 * box.noise / box.density + 0.1, 1
+    )  # less sure if faint
+    is_spur = (
+        box.density < 16 * box.noise
+        and len(box.spans) <= 3
+        and (box.is_line or box.duration > source.duration)
+    )
+    if is_clipped and is_spur and box.power < THRESHOLDS.artefact**2 * source.power:
+        return True  # it comes and goes with the gain of an overloaded receiver
+    if box.start < source.start - blur or box.stop > source.stop + blur or box.energy > source.energy:
         return False
-    energy = box.energy / source.energy
-    if box.density < DYNAMIC_RANGE * source.power and box.shared_time(source) > 0:
+    if len(source.spans) > 3 and box.power < 3 * THRESHOLDS.artefact * source.power:
+        keyed = source.spans + np.array([-1, 1]) * min(2 / box.width, blur)
+        by_chance = time_within(np.array([[source.start, source.stop]]), keyed)
+        if by_chance < 0.8 and time_within(box.spans, keyed) > (2 + by_chance) / 3:
+            return True
+    if box.power > THRESHOLDS.artefact * source.power and box.energy > THRESHOLDS.artefact**2 * source.energy:
+        return False
+    edges = [edge for edge in (source.start, source.stop) if blur < edge < len(iq) - blur]
+    starts_with, stops_with = box.start < source.start + blur, box.stop > source.stop - blur
+    is_click = box.duration < 2 * blur and any(box.start - blur < edge < box.stop + blur for edge in edges)
+    is_click |= box.area < 20 and box.shared_band(source) > -box.width
+    # A skirt is measured in shreds, which are narrow or faint.
+    reach = (
+        3
+        if box.density < 2 * box.noise
+        else int(box.density < 6 * box.noise and 4 * box.width < source.width)
+    )
+    if (edges and starts_with and stops_with) or is_click or box.shared_band(source) > -reach * source.width:
         return True
-    if box.shared_band(source) > -0.1 * source.width:
-        return energy < 0.05 and box.density < source.density / (5 if energy > 0.02 else 1)
-    if energy < 0.01 and box.density < 2 * box.noise and _coincide(box, source):
-        return True  # ripple on its far skirts
-    at_edge = min(box.stop - source.start, source.stop - box.start) < slack
-    is_image = abs(box.centre + source.centre) < 0.25 * source.width and _coincide(box, source)
-    # Two signals that both last the whole recording do not coincide for a reason.
-    keyed_together = _coincide(box, source, 0.7) and source.duration < 0.95 * length
-    is_splatter = keyed_together and -box.shared_band(source) < 3 * source.width
-    return energy < _SPURIOUS * (10 if is_image or at_edge or is_splatter else keyed_together)
+    if box.shared_band(replace(source, low=-source.high, high=-source.low)) <= 0:
+        return False
+    bins = fft.fft(iq[box.start : box.start + fft.prev_fast_len(min(box.duration, _MOST_READ))]).astype(
+        complex
+    )
+    chosen = np.arange(round(box.low * len(bins)), round(box.high * len(bins)) + 1)
+    image, original = bins.take(chosen, mode="wrap"), bins.take(-chosen, mode="wrap")
+    return bool(abs(image @ original) > 0.5 * np.linalg.norm(image) * np.linalg.norm(original))

@@ -1,12 +1,13 @@
 """Where a signal is. Times count samples, and frequencies are in cycles a sample."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
 
-from radmod_jax.detection.spans import Span
+from radmod_jax.detection.settings import THRESHOLDS
+from radmod_jax.detection.spans import Span, union
 
 
 class Samples(Protocol):
@@ -15,6 +16,22 @@ class Samples(Protocol):
     def __len__(self) -> int: ...
 
     def __getitem__(self, index: slice, /) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Part of a recording, read only where it is sliced."""
+
+    samples: Samples
+    start: int
+    stop: int
+
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+    def __getitem__(self, index: slice, /) -> np.ndarray:
+        start, stop, _ = index.indices(len(self))
+        return self.samples[self.start + start : self.start + stop]
 
 
 _LEAST_PACKET = 100  # time-bandwidth product
@@ -33,7 +50,8 @@ class Box:
     noise: float = 0.0  # power for each unit of frequency; 0 if no noise can be seen
     dc: complex = 0  # the receiver's offset
     is_line: bool = False  # too narrow for its band to be resolved
-    is_featureless: bool = False  # only its spectrum tells it from noise
+    spans: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), int), compare=False, repr=False)  # on
+    emitter: int = 0  # shared by the transmissions that look like one transmitter's
     pulses: tuple[Span, ...] = ()  # if it is a train of them
     neighbours: tuple[tuple[float, float], ...] = ()  # the bands of other signals on the air with it
 
@@ -73,6 +91,22 @@ class Box:
         return float(10 * np.log10(self.density / self.noise)) if self.noise > 0 and self.power > 0 else None
 
     @property
+    def duty(self) -> float:
+        """The share of its time that it is on."""
+        return float(np.diff(self.spans).sum()) / max(self.duration, 1) if len(self.spans) else 1.0
+
+    @property
+    def shortest_span(self) -> int:
+        """The length of a keyed signal's shorter pulses, whatever a few clicks among them last."""
+        return max(int(np.sort(np.diff(self.spans)[:, 0])[len(self.spans) // 4]), 1)
+
+    @property
+    def longest_pause(self) -> float:
+        """That its keying may have, or 0 if it is not keyed."""
+        is_keyed = len(self.spans) > 3 and self.shortest_span * self.width < THRESHOLDS.pulse_area
+        return THRESHOLDS.longest_pause * self.shortest_span if is_keyed else 0
+
+    @property
     def pulse_width(self) -> float | None:
         return float(np.median([stop - start for start, stop in self.pulses])) if self.pulses else None
 
@@ -90,7 +124,10 @@ class Box:
         """The bursts of a train, if each is long enough to be a packet and not just a pulse."""
         if (self.pulse_width or 0) * self.width < _LEAST_PACKET:
             return []
-        return [replace(self, start=start, stop=stop, pulses=()) for start, stop in self.pulses]
+        return [
+            replace(self, start=start, stop=stop, pulses=(), spans=np.array([[start, stop]]))
+            for start, stop in self.pulses
+        ]
 
     def shared_time(self, other: "Box") -> int:
         """Negative for the gap between them."""
@@ -104,44 +141,32 @@ class Box:
         """The part of it between those times, counted from its own start."""
         return replace(self, start=self.start + round(start), stop=min(self.start + round(stop), self.stop))
 
+    def since(self, start: int) -> "Box":
+        spans = np.maximum(self.spans[self.spans[:, 1] > start], start)
+        return (
+            self
+            if start <= self.start or not len(spans)
+            else replace(self, start=int(spans[0, 0]), spans=spans)
+        )
+
     def shifted(self, samples: int) -> "Box":
-        return replace(self, start=self.start + samples, stop=self.stop + samples)
-
-
-class BoxIndex:
-    """Looks boxes up by time."""
-
-    def __init__(self, boxes: Sequence[Box]) -> None:
-        self._boxes = list(boxes)
-        self._starts, self._stops = np.array([[box.start for box in boxes], [box.stop for box in boxes]])
-
-    def add(self, boxes: Sequence[Box]) -> None:
-        self._boxes += boxes
-        self._starts = np.append(self._starts, [box.start for box in boxes])
-        self._stops = np.append(self._stops, [box.stop for box in boxes])
-
-    def during(self, box: Box, slack: float = 0) -> list[Box]:
-        chosen = np.flatnonzero((self._starts < box.stop + slack) & (self._stops > box.start - slack))
-        return [self._boxes[index] for index in chosen.tolist()]
+        return replace(self, start=self.start + samples, stop=self.stop + samples, spans=self.spans + samples)
 
 
 def hull(parts: Sequence[Box]) -> Box:
     """One signal made of `parts`, which may follow each other or lie side by side."""
-    time_on = end = 0
-    for part in sorted(parts, key=lambda part: part.start):
-        time_on += max(0, part.stop - max(part.start, end))
-        end = max(end, part.stop)
-    main = max(parts, key=lambda part: part.energy)
+    energies = [part.power * np.diff(part.spans).sum() for part in parts]
+    main, spans = parts[int(np.argmax(energies))], union(np.concatenate([part.spans for part in parts]))
     low, high = min(part.low for part in parts), max(part.high for part in parts)
     neighbours = dict.fromkeys(band for part in (main, *parts) for band in part.neighbours)
     return replace(
         main,
         neighbours=tuple(neighbours)[:_MOST_NEIGHBOURS],
         start=min(part.start for part in parts),
-        stop=end,
+        stop=max(part.stop for part in parts),
         low=low,
         high=high,
-        power=sum(part.energy for part in parts) / time_on,
+        power=float(sum(energies) / max(np.diff(spans).sum(), 1)),
         is_line=main.is_line and high - low < 2 * main.width,
-        is_featureless=all(part.is_featureless for part in parts),
+        spans=spans,
     )

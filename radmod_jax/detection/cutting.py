@@ -16,7 +16,6 @@ _FEWEST_SAMPLES, _ENOUGH_SAMPLES = 64, 256
 WHOLE = 2**16  # a cut-out up to this long is given in one piece
 _PIECES, _PIECE = 8, 2**13  # how many, and how long, of a longer one
 _MOST_READ = 2**22  # samples of the recording, for one cut-out
-WIDEST_FILTERED = 0.7  # the envelope of a wider band is that of all the samples
 _MARGIN = 24  # samples of the cut-out, in which the filter settles
 
 
@@ -27,9 +26,16 @@ class Cutout(NamedTuple):
 
 def cut_out(samples: Samples, box: Box, least: int = 1) -> Cutout:
     decimation = decimation_for(box, least)
-    return Cutout(
-        [baseband(samples, piece, decimation) for piece in piece_boxes(box, decimation)], decimation
+    return Cutout([shown(samples, piece, decimation) for piece in piece_boxes(box, decimation)], decimation)
+
+
+def shown(samples: Samples, box: Box, decimation: int) -> np.ndarray:
+    """What a model gets of one piece. A cheap transmitter's frequency slides in each pulse, and says nothing."""
+    iq = baseband(samples, box, decimation)
+    is_packet = (
+        len(box.spans) >= 16 and box.longest_pause and np.diff(box.spans).sum() > 0.15 * np.ptp(box.spans)
     )
+    return np.abs(iq).astype(iq.dtype) if is_packet and box.shortest_span * box.width > 4 else iq
 
 
 def piece_boxes(box: Box, decimation: int) -> list[Box]:
@@ -43,7 +49,8 @@ def piece_boxes(box: Box, decimation: int) -> list[Box]:
         length = min(_PIECE * decimation, _MOST_READ // 2)
         starts = np.linspace(box.start, box.stop - length, min(_PIECES, _MOST_READ // length)).astype(int)
         spans = [(start, start + length) for start in starts.tolist()]
-    return [replace(box, start=start, stop=stop, pulses=()) for start, stop in spans]
+    whole = replace(box, pulses=(), spans=box.spans[:0]) if box.pulses else box
+    return [replace(whole, start=start, stop=stop) for start, stop in spans]
 
 
 def decimation_for(box: Box, least: int = 1) -> int:
@@ -87,19 +94,3 @@ def _quieten(bins: np.ndarray, frequencies: np.ndarray, box: Box, noise: float) 
         level = ndimage.uniform_filter1d(power_of(bins).astype(float), 9, mode="wrap")
         taken &= level > noise
         bins[taken] *= np.sqrt(noise / level[taken])
-
-
-def envelope(samples: Samples, box: Box) -> tuple[np.ndarray, float]:
-    """The power within the box's band over time, and the samples of the recording between its values."""
-    iq = without_dc(samples[box.start : box.stop], box.dc)
-    if box.width > WIDEST_FILTERED:
-        return power_of(iq), 1.0
-    bins = fft.fft(iq, fft.next_fast_len(len(iq) + math.ceil(4 / box.width)), overwrite_x=True)
-    chosen = np.arange(math.floor(box.low * len(bins)), math.ceil(box.high * len(bins)) + 1)[: len(bins)]
-    size = fft.next_fast_len(min(2 * len(chosen), len(bins)))
-    # Rounded corners keep a strong signal's edges from ringing far into the quiet.
-    corner = np.minimum(np.arange(len(chosen)) + 0.5, np.arange(len(chosen), 0, -1) - 0.5) / len(chosen)
-    taper = np.sin(np.pi / 2 * np.minimum(corner / 0.15, 1)).astype(np.float32)
-    step = len(bins) / size
-    power = power_of(fft.ifft(bins.take(chosen, mode="wrap") * taper, size)) / step**2
-    return power[: math.ceil(box.duration / step)], step

@@ -1,109 +1,110 @@
-"""Finds the signals in a recording, block by block, and follows them from one block into the next."""
+"""Finds the signals in a recording, block by block."""
 
 import itertools
-import math
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 
-from radmod_jax.detection.association import associate, with_faint_sidebands
-from radmod_jax.detection.block import signals_in
-from radmod_jax.detection.boxes import Box, BoxIndex, Samples
-from radmod_jax.detection.grouping import Chain, Series, rejoined, without_duplicates
+from radmod_jax.detection.boxes import Box, Samples
+from radmod_jax.detection.peeling import EVERYWHERE, signals_in
+from radmod_jax.detection.receiver import Faults
+from radmod_jax.detection.tracking import Tracker
 
 BLOCK = 2**21
-THRESHOLD_DB = 0.0
 FEWEST_SAMPLES = 32
-_PATIENCE = 2 * BLOCK  # samples that a lone pulse waits for the next
-_LIVE_BLOCKS = 4  # after which a live signal is reported, though it goes on
+_CONTEXT = 2**17  # samples that a short block is read with, to show its noise floor
+_LIVE_BLOCKS = 6  # after which a live signal is reported, though it goes on
 _THREADS = 2
 _MOST_NEIGHBOURS = 16
-_MOST_SERIES = 64  # the latest ones, which a new pulse is compared with
 
-
-def _block_ends(length: int, breaks: Iterable[int] = ()) -> list[int]:
-    """The ends of even blocks, none of which crosses a break."""
-    edges = sorted({0, length, *(place for place in breaks if 0 < place < length)})
-    return [
-        int(end)
-        for start, stop in itertools.pairwise(edges)
-        for end in np.linspace(start, stop, math.ceil((stop - start) / BLOCK) + 1)[1:].round()
-    ]
+_Searched = tuple[list[Box], Faults, int]
 
 
 class Scanner:
-    """Holds only the signals that may go on, so its memory does not grow with the recording.
+    """Scans one recording.
 
     Args:
+      band_at: where to look from a sample on, or None for nowhere.
       live: reports each signal within a few blocks, and reads no samples older than those.
     """
 
-    def __init__(self, samples: Samples, threshold_db: float = THRESHOLD_DB, live: bool = False) -> None:
-        self._samples, self._least_snr, self._live = samples, 10 ** (threshold_db / 10), live
-        self._patience = None if live else _PATIENCE
-        self._chains: list[Chain] = []
-        self._series: list[Series] = []
+    def __init__(
+        self,
+        samples: Samples,
+        band_at: Callable[[int], tuple[float, float] | None] = lambda _: EVERYWHERE,
+        live: bool = False,
+    ) -> None:
+        self._samples, self._band_at, self._live = samples, band_at, live
+        self.notices: dict[str, str] = {}
+        """What went wrong in the receiver, once for each kind of fault."""
 
     def scan(self, ends: Iterable[int] | None = None, breaks: Collection[int] = ()) -> Iterator[list[Box]]:
         """Yields the signals that each block brings to an end.
 
         Args:
-          ends: where each block stops. By default they are even.
+          ends: where each block stops, if not after every `BLOCK` samples.
           breaks: samples that no signal crosses, as where the receiver was retuned.
         """
-        starts = deque([0], _LIVE_BLOCKS)
-        for end, boxes in self._searched(_block_ends(len(self._samples), breaks) if ends is None else ends):
-            self._chain(boxes)
+        if ends is None:
+            edges = sorted(
+                {0, len(self._samples), *(place for place in breaks if 0 < place < len(self._samples))}
+            )
+            ends = (
+                end
+                for start, stop in itertools.pairwise(edges)
+                for end in [*range(start + BLOCK, stop, BLOCK), stop]
+            )
+        tracker, starts = Tracker(), deque([0], _LIVE_BLOCKS)
+        for end, (boxes, faults, first) in self._searched(ends, breaks):
+            dropouts = [(first + start, first + stop) for start, stop in faults.silences]
+            self._notice(faults, first, dropouts)
+            tracker.add(boxes, starts[-1], dropouts)
             overdue = starts[1] if self._live and len(starts) == _LIVE_BLOCKS else 0
-            yield self._close(end, end if end in breaks else overdue)
+            yield tracker.close(end, end - starts[-1], end if end in breaks else overdue)
             starts.append(end)
-        yield self._close(starts[-1], starts[-1])
+        yield tracker.close(starts[-1], 0, starts[-1])
 
-    def _searched(self, ends: Iterable[int]) -> Iterator[tuple[int, list[Box]]]:
-        """Each block's end and boxes. Threads search a file's next blocks meanwhile."""
-        pending: deque[tuple[int, Future[list[Box]]]] = deque()
+    def _searched(self, ends: Iterable[int], breaks: Collection[int]) -> Iterator[tuple[int, _Searched]]:
+        """Threads search a file's next blocks meanwhile."""
+        pending: deque[tuple[int, Future[_Searched]]] = deque()
+        begun = 0
         with ThreadPoolExecutor(_THREADS) as pool:
             for start, end in itertools.pairwise(itertools.chain([0], ends)):
-                pending.append((end, pool.submit(self._found, self._samples[start:end], start)))
+                begun = start if start in breaks else begun
+                first = max(min(start, end - _CONTEXT), begun)
+                pending.append((end, pool.submit(self._found, self._samples[first:end], first, start)))
                 if self._live or len(pending) > _THREADS:
                     end, search = pending.popleft()
                     yield end, search.result()
             yield from ((end, search.result()) for end, search in pending)
 
-    def _found(self, iq: np.ndarray, start: int) -> list[Box]:
-        if len(iq) < FEWEST_SAMPLES:
-            return []
-        boxes = associate(iq, without_duplicates(signals_in(iq, self._least_snr)))
-        boxes = with_faint_sidebands(iq, without_duplicates(boxes))
-        return [box.shifted(start) for box in _with_neighbours(boxes)]
+    def _found(self, iq: np.ndarray, first: int, start: int) -> _Searched:
+        band = self._band_at(start)
+        boxes, faults = signals_in(iq, band or EVERYWHERE)
+        boxes = [box.shifted(first) for box in _with_neighbours(boxes) if box.stop + first > start]
+        inside = [box for box in boxes if band and band[0] <= box.wrapped_centre <= band[1]]
+        return [box.since(start) for box in inside if box.duration >= FEWEST_SAMPLES], faults, first
 
-    def _chain(self, boxes: list[Box]) -> None:
-        active, done = self._chains, []
-        for box in sorted(boxes, key=lambda box: box.start):
-            done += [chain for chain in active if not chain.is_within_reach(box)]
-            active = [chain for chain in active if chain.is_within_reach(box)]
-            if not any(chain.take(box) for chain in reversed(active)):
-                active.append(Chain(box))
-        self._chains = done + active
-
-    def _close(self, now: int, overdue: int) -> list[Box]:
-        """The signals that cannot go on after `now`, and all that began before `overdue`."""
-        ended = [chain for chain in self._chains if chain.horizon < now or chain.start < overdue]
-        self._chains = [chain for chain in self._chains if chain.horizon >= now and chain.start >= overdue]
-        signals = rejoined([signal for chain in ended for signal in chain.signals()])
-        for signal in sorted(signals, key=lambda box: box.start):
-            longest_first = sorted(self._series[-_MOST_SERIES:], key=lambda series: -len(series.parts))
-            if not any(series.take(signal) for series in longest_first):
-                self._series.append(Series(signal, self._patience))
-        waiting: list[Series] = []
-        over: list[Series] = []
-        for series in self._series:
-            (over if series.deadline <= now or series.start < overdue else waiting).append(series)
-        self._series = waiting
-        return _without_strays([signal for series in over for signal in series.signals()])
+    def _notice(self, faults: Faults, first: int, dropouts: list[tuple[int, int]]) -> None:
+        if len(faults.clipped):
+            self.notices.setdefault(
+                "overload",
+                f"samples reach full scale and are clipped, from sample {first + faults.clipped[0]}; "
+                "weaker signals may be hidden then, so lower the receiver's gain",
+            )
+        if lost := [start for start, stop in dropouts if start > 0 and stop < len(self._samples) - 64]:
+            self.notices.setdefault(
+                "dropouts",
+                f"has dropouts, the first at sample {lost[0]}: stretches of zeros, as lost transfers leave",
+            )
+        if abs(faults.dc) ** 2 > 4 * faults.noise:
+            self.notices.setdefault(
+                "dc",
+                "a strong line at 0 Hz was taken for the receiver's DC spike; if it is a carrier, tune beside it",
+            )
 
 
 def transmissions(samples: Samples) -> list[Box]:
@@ -112,33 +113,15 @@ def transmissions(samples: Samples) -> list[Box]:
 
 
 def _with_neighbours(boxes: list[Box]) -> list[Box]:
-    index, placed = BoxIndex(boxes), []
+    starts, stops, lows, highs, powers = (
+        np.array([[b.start, b.stop, b.low, b.high, b.power] for b in boxes]).reshape(-1, 5).T
+    )
+    placed = []
     for box in boxes:
-        beside = [other for other in index.during(box) if other.shared_band(box) < 0]
-        beside.sort(key=lambda other: -other.power * other.shared_time(box))
+        shared = np.minimum(stops, box.stop) - np.maximum(starts, box.start)
+        energies = shared * powers * ((lows >= box.high) | (highs <= box.low))
+        beside = [index for index in np.argsort(-energies)[:_MOST_NEIGHBOURS] if energies[index] > 0]
         placed.append(
-            replace(box, neighbours=tuple((other.low, other.high) for other in beside[:_MOST_NEIGHBOURS]))
+            replace(box, neighbours=tuple((boxes[index].low, boxes[index].high) for index in beside))
         )
     return placed
-
-
-def _without_strays(signals: list[Box]) -> list[Box]:
-    """Drops clicks, which are too brief to name, and any pulse of a train that was measured badly."""
-    trains = BoxIndex([signal for signal in signals if signal.pulses])
-
-    def is_stray(box: Box) -> bool:
-        is_click = box.duration < 4 * FEWEST_SAMPLES and box.width > 0.3 and box.density < 16 * box.noise
-        return (
-            is_click
-            or box.duration < FEWEST_SAMPLES
-            or any(_is_pulse_of(train, box) for train in trains.during(box))
-        )
-
-    return [signal for signal in signals if signal.pulses or not is_stray(signal)]
-
-
-def _is_pulse_of(train: Box, box: Box) -> bool:
-    width, interval = train.pulse_width or 0, train.repetition_interval or 1
-    beats = (box.start - train.start) / interval
-    on_beat = abs(beats - round(beats)) * interval < width / 2 and box.duration < 1.5 * width
-    return on_beat and train.shared_band(box) > 0 and train.width * width < 100

@@ -12,28 +12,19 @@ _WEAKEST_RIVAL = 0.01  # of the strongest span's energy
 _LEAST_CONTRAST = 1.7  # smaller steps in power are ripple
 
 
-def loud_spans(power: np.ndarray, quiet: float | None = None, oversampling: float = 1.0) -> list[Span]:
-    """The stretches of raised power, or all of `power` if no part is certainly quieter.
-
-    Args:
-      quiet: the power of noise alone, if known.
-      oversampling: the samples for each independent one.
-    """
-    guesses = (
-        [(max(_busy_level(power, quiet), 2 * quiet), quiet)] if quiet else _guess_levels(power, oversampling)
-    )
-    evidence, spans = max((_fit(power, *levels, oversampling) for levels in guesses), default=(0, []))
+def loud_spans(power: np.ndarray) -> list[Span]:
+    """The stretches of raised power, or all of `power` if no part is certainly quieter."""
+    guesses = _guess_levels(power)
+    evidence, spans = max((_fit(power, *levels) for levels in guesses), default=(0, []))
     return spans if evidence > 0 else [(0, len(power))]
 
 
-def without_tails(power: np.ndarray, spans: list[Span], oversampling: float = 1.0) -> list[Span]:
+def without_tails(power: np.ndarray, spans: list[Span]) -> list[Span]:
     """Takes from each span the ringing, leakage and whatever else is far below the signal in it."""
     kept = []
     for start, stop in spans:
         loud = float(power[start:stop].mean())
-        parts = loud and _likeliest(
-            power[start:stop], loud, loud / _DYNAMIC_RANGE / 2, oversampling, ends_cost=2
-        )
+        parts = loud and _likeliest(power[start:stop], loud, loud / _DYNAMIC_RANGE / 2, ends_cost=2)
         for first, last in parts or [(0, stop - start)]:
             # A filter blurs an edge evenly about the place where it has half the amplitude.
             part = power[start + first : start + last]
@@ -51,43 +42,50 @@ def without_clicks(power: np.ndarray, spans: list[Span]) -> list[Span]:
     return [span for span, energy in zip(spans, energies, strict=True) if energy >= least]
 
 
-def gaps_between(spans: list[Span], length: int) -> list[Span]:
-    """What `spans`, which may overlap, leave of `length`."""
-    gaps, end = [], 0
-    for start, stop in [*sorted(spans), (length, length)]:
-        if start > end:
-            gaps.append((end, start))
-        end = max(end, stop)
-    return gaps
+def runs_of(mask: np.ndarray, wraps: bool = False) -> list[Span]:
+    """Where it is true. A run that `wraps` around the end stops past it."""
+    runs = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2).tolist()
+    if wraps and len(runs) > 1 and mask[0] and mask[-1]:
+        beyond = runs.pop(0)[1]
+        runs[-1][1] += beyond
+    return [(first, last) for first, last in runs]
 
 
-def _busy_level(power: np.ndarray, quiet: float) -> float:
-    """The mean power where the excess over `quiet` lies, which the pauses do not dilute."""
-    means = pooled(power, min(8, len(power))).astype(float)
-    excess = np.maximum(means - 1.5 * quiet, 0)
-    return float(excess @ means / excess.sum()) if excess.any() else quiet
+def union(spans: np.ndarray) -> np.ndarray:
+    """`[spans, 2]` in order, with those that overlap joined."""
+    starts, stops = spans[np.argsort(spans[:, 0])].T
+    stops = np.maximum.accumulate(stops)
+    is_first = np.concatenate([[True], starts[1:] > stops[:-1]])
+    return np.stack([starts[is_first], stops[np.roll(is_first, -1)]], 1)
 
 
-def _guess_levels(power: np.ndarray, oversampling: float) -> list[tuple[float, float]]:
+def time_within(spans: np.ndarray, others: np.ndarray) -> float:
+    """The share of the time of `spans` that `others` cover."""
+    own, theirs, both = (
+        np.diff(union(each)).sum() for each in (spans, others, np.concatenate([spans, others]))
+    )
+    return float((own + theirs - both) / max(own, 1))
+
+
+def _guess_levels(power: np.ndarray) -> list[tuple[float, float]]:
     """Loud and quiet, as seen through the shortest and the longest average that shows a difference."""
     guesses = []
-    for independent in (16, 64, 512, 8192):
-        size = max(1, round(independent * oversampling))
+    for size in (16, 64, 512, 8192):
         if 2 * size <= len(power):
             means = pooled(power, min(size, max(1, len(power) // 4)))
             low, high = float(np.quantile(means, 0.01)), float(means.max())
-            if high > low * max(_LEAST_CONTRAST, math.exp(6 / math.sqrt(independent))):
+            if high > low * max(_LEAST_CONTRAST, math.exp(6 / math.sqrt(size))):
                 guesses.append((high, max(low, high / 1e4)))
     return guesses[:1] + guesses[1:][-1:]
 
 
-def _fit(power: np.ndarray, loud: float, quiet: float, oversampling: float) -> tuple[float, list[Span]]:
+def _fit(power: np.ndarray, loud: float, quiet: float) -> tuple[float, list[Span]]:
     """The spans and the evidence for them. They and the two levels are refined from each other."""
     total = power.sum(dtype=float)
     spans: list[Span] = []
     for _ in range(3):
         # Against the full contrast, a signal would drown any weaker one.
-        latest = _likeliest(power, min(loud, _DYNAMIC_RANGE * quiet), quiet, oversampling)
+        latest = _likeliest(power, min(loud, _DYNAMIC_RANGE * quiet), quiet)
         inside = sum(stop - start for start, stop in latest)
         outside = len(power) - inside
         if not (inside and outside):
@@ -101,16 +99,21 @@ def _fit(power: np.ndarray, loud: float, quiet: float, oversampling: float) -> t
             return 0.0, []
     overall = (inside * loud + outside * quiet) / len(power)
     evidence = inside * math.log(overall / loud) + outside * math.log(overall / quiet)
-    return evidence / oversampling - 2 * _SWITCH_COST, spans
+    return evidence - 2 * _SWITCH_COST, spans
 
 
 def _likeliest(
-    power: np.ndarray, loud: float, quiet: float, oversampling: float, ends_cost: float = _SWITCH_COST / 2
+    power: np.ndarray, loud: float, quiet: float, ends_cost: float = _SWITCH_COST / 2
 ) -> list[Span]:
     """Viterbi's path between Gaussian noise at two levels. It takes `ends_cost` to be quiet at either end."""
-    scores = (power * (1 / quiet - 1 / loud) - math.log(loud / quiet)) / oversampling
+    scores = power * (1 / quiet - 1 / loud) - math.log(loud / quiet)
     scores[0] += ends_cost
     scores[-1] += ends_cost
+    return [(start, stop) for start, stop in likeliest_spans(scores).tolist()]
+
+
+def likeliest_spans(scores: np.ndarray) -> np.ndarray:
+    """`[spans, 2]`: where a signal is on, from each sample's log likelihood ratio for that."""
     lead = _clipped_cumsum(scores, _SWITCH_COST)
     # Each sample takes the state of the next one at which the lead is decisive.
     decisive = np.abs(lead) >= _SWITCH_COST
@@ -118,7 +121,7 @@ def _likeliest(
     places = np.flatnonzero(decisive)
     states = np.concatenate([[False], lead[places] > 0, [False]])
     edges = np.concatenate([[0], places + 1])[np.flatnonzero(np.diff(states))]
-    return [(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
+    return edges.reshape(-1, 2)
 
 
 def _clipped_cumsum(steps: np.ndarray, limit: float) -> np.ndarray:

@@ -8,8 +8,8 @@ from scipy import fft, ndimage
 from radmod_jax.detection.boxes import Box, Samples
 from radmod_jax.detection.spectra import power_of, without_dc
 
-_MOST_INDEPENDENT = 2**15
-_MOST_READ = 2**20
+_MOST_INDEPENDENT = 2**14  # or four times that in a wide band, whose OFDM symbols may be long
+_MOST_READ = 2**18
 _SLOW = 256  # independent samples; changes of level slower than this are the receiver's or the channel's
 _PEAK = 26.0  # times the mean of an exponential variable, which noise does not reach
 _NEAR, _SURROUNDINGS = 12, 64  # bins that set the level before a peak and after it
@@ -17,9 +17,14 @@ _WIDEST_CLOCKED = 0.4
 _FEWEST_LEVELS = 17  # noise that was quantised to fewer values is not Gaussian
 
 
+def samples_for_structure(box: Box) -> int:
+    independent = _MOST_INDEPENDENT * (4 if box.width > _WIDEST_CLOCKED else 1)
+    return int(min(box.duration, independent / box.width, _MOST_READ))
+
+
 def has_structure(samples: Samples, box: Box) -> bool:
-    """Whether the band, less `box.neighbours`, has a carrier, a steady envelope, a clock or an echo."""
-    length = int(min(box.duration, _MOST_INDEPENDENT / box.width, _MOST_READ))
+    """Whether the band, less `box.neighbours`, has a carrier, a steady envelope, a clock or a prefix."""
+    length = samples_for_structure(box)
     middle = box.start + (box.duration - length) // 2
     box = replace(box, start=middle, stop=middle + length)
     iq = samples[box.start : box.stop]
@@ -39,9 +44,15 @@ def has_structure(samples: Samples, box: Box) -> bool:
     return bool(is_steady or has_clock or has_cyclic_prefix(bins))
 
 
+def has_sharp_edges(excess: np.ndarray) -> bool:
+    """Whether a bump of a spectrum is nearly as wide at half its height as at a tenth, as a channel is."""
+    half, tenth = (np.count_nonzero(excess > excess.max() * share) for share in (0.5, 0.1))
+    return bool(half >= 0.8 * tenth > 0)
+
+
 def has_cyclic_prefix(bins: np.ndarray) -> bool:
     """Whether the signal with this spectrum has a peak in its autocorrelation, as a cyclic prefix leaves."""
-    return _has_line(power_of(bins).astype(float), least=0.025)
+    return _has_line(power_of(bins).astype(float), least=0.015)
 
 
 def _in_band(iq: np.ndarray, box: Box) -> np.ndarray:

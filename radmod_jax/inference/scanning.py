@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from radmod_jax.detection import FEWEST_SAMPLES, THRESHOLD_DB, Box, Detection, Scanner
+from radmod_jax.detection import BLOCK, FEWEST_SAMPLES, Box, Detection, Scanner
 from radmod_jax.errors import RadmodError, blaming, require
 from radmod_jax.inference.classifier import Classifier, load
 from radmod_jax.inference.contract.segments import boxes_in, check_length, segment
@@ -32,13 +32,14 @@ class Search:
     stop: int | None = None
     band: tuple[float, float] | None = None
     classes: Sequence[str] | None = None
-    threshold_db: float = THRESHOLD_DB
+    threshold_db: float | None = None
 
     def check(self, classifier: Classifier) -> None:
         members_of(self.classes or (), classifier.classes)
         require(set(self.classes or ()) != {UNKNOWN}, f"classes must name a class besides {UNKNOWN!r}")
         require(
-            -10 <= self.threshold_db <= 100, f"threshold = {self.threshold_db} must be from -10 to 100 dB"
+            -10 <= (self.threshold_db or 0) <= 100,
+            f"threshold = {self.threshold_db} must be from -10 to 100 dB",
         )
         require(
             not self.band or (self.band[0] < self.band[1] and math.isfinite(self.band[1] - self.band[0])),
@@ -84,7 +85,7 @@ def scan(
     stop: int | None = None,
     band: tuple[float, float] | None = None,
     classes: Sequence[str] | None = None,
-    threshold_db: float = THRESHOLD_DB,
+    threshold_db: float | None = None,
     swap_iq: bool = False,
     sample_rate: float | None = None,
 ) -> list[Detection]:
@@ -150,15 +151,16 @@ def _scanned(
 ) -> Iterator[Detection]:
     if blocks is None:
         check_length(len(recording))
-    scanner = Scanner(recording, search.threshold_db, live=blocks is not None)
     retunings = [
         later.start
         for earlier, later in itertools.pairwise(recording.captures)
         if earlier.centre_frequency != later.centre_frequency
     ]
     bands = _bands_by_tuning(recording, search, [0, *retunings])
+    scanner = Scanner(recording, lambda start: bands.get(recording.centre_at(start)), live=blocks is not None)
     for boxes in scanner.scan(blocks, retunings):
-        boxes = [box for box in boxes if _is_centred_in(box, bands.get(recording.centre_at(box.start)))]
+        if search.threshold_db is not None:
+            boxes = [box for box in boxes if box.snr_db is None or box.snr_db >= search.threshold_db]
         found, bursts = [], []
         for each in named(recording, boxes, classifier, search):
             # Packets that merely come at regular times are listed one by one.
@@ -166,7 +168,9 @@ def _scanned(
             bursts += packets
             found += [] if packets else [each]
         found += named(recording, bursts, classifier, search)
-        yield from sorted((each for each in found if not _is_noise(each)), key=lambda each: each.start)
+        yield from sorted(
+            (each for each in found if not _is_noise(each, len(recording))), key=lambda each: each.start
+        )
 
 
 def _bands_by_tuning(
@@ -184,13 +188,13 @@ def _bands_by_tuning(
     return bands
 
 
-def _is_centred_in(box: Box, band: tuple[float, float] | None) -> bool:
-    return band is not None and band[0] <= box.wrapped_centre <= band[1]
-
-
-def _is_noise(found: Detection) -> bool:
-    """Noise, or a click: a lone burst that is too brief to name."""
-    return found.label == NOISE or (found.label == UNKNOWN and found.box.duration < 2 * FEWEST_SAMPLES)
+def _is_noise(found: Detection, length: int) -> bool:
+    """Also what cannot be named, and is either a click or a faint steady part of the background."""
+    box = found.box
+    is_background = box.duration > 0.8 * min(length, BLOCK) and box.density < 4 * box.noise
+    return found.label == NOISE or (
+        found.label == UNKNOWN and (box.duration < 2 * FEWEST_SAMPLES or is_background)
+    )
 
 
 def named(

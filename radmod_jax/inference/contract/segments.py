@@ -1,7 +1,6 @@
 """Picks the signals out of a recording, in the form that a model takes them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from radmod_jax.data.captures import holds_captures, marked_ranges
 from radmod_jax.data.source import Relabelled, Source, unpadded
 from radmod_jax.data.stored import StoredSource
-from radmod_jax.detection import FEWEST_SAMPLES, Box, Samples, cut_out, find_pulses, strongest_signal
+from radmod_jax.detection import FEWEST_SAMPLES, Box, Samples, Stretch, cut_out, find_pulses, strongest_signal
 from radmod_jax.errors import blaming, require
 from radmod_jax.inference.contract.description import InputContract, Pieces
 from radmod_jax.io import Recording
@@ -23,26 +22,11 @@ class Segment(NamedTuple):
     decimation: int | None = None  # of a cut-out
 
 
-@dataclass(frozen=True)
-class _Stretch:
-    """Part of a recording, read only where it is sliced."""
-
-    samples: Samples
-    box: Box
-
-    def __len__(self) -> int:
-        return self.box.duration
-
-    def __getitem__(self, index: slice, /) -> np.ndarray:
-        start, stop, _ = index.indices(len(self))
-        return self.samples[self.box.start + start : self.box.start + stop]
-
-
 def segment(contract: InputContract, samples: Samples, box: Box) -> Segment:
     if not contract.scans:
-        return Segment(box, [_Stretch(samples, box)])
+        return Segment(box, [Stretch(samples, box.start, box.stop)])
     pieces, decimation = cut_out(samples, box, contract.least_cut_out)
-    return Segment(box, [] if box.is_featureless else pieces, decimation)
+    return Segment(box, pieces, decimation)
 
 
 def boxes_in(contract: InputContract, samples: Samples, marked: Box, is_one_signal: bool = True) -> list[Box]:
