@@ -101,9 +101,7 @@ def main() -> None:
     print_table(headings, [(*row[:2], *(f"{share:.0%}" for share in row[2:])) for row in table])
     print(f"\nAt most {max(result.rows for result in everything)} rows a file")
     if seconds[0]:
-        print(
-            f"250 kS/s, warm: {seconds[0] / seconds[1]:.1f} times real time ({seconds[0] / seconds[2]:.1f} a core)"
-        )
+        print(f"250 kS/s: {seconds[0] / seconds[1]:.1f}× real time ({seconds[0] / seconds[2]:.1f} a core)")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from radmod_jax.detection.spans import time_within
 from radmod_jax.detection.spectrograms import BINS_A_CELL, Spectrogram
 
 _MOST_PARTS = 16
-_MOST_READ = 2**18
+_MOST_READ = 2**17
 _SHARES = (
     0.1,
     0.005,
@@ -29,22 +29,32 @@ _SHARES = (
 def with_partners(
     iq: np.ndarray, maps: list[Spectrogram], box: Box, within: tuple[float, float], is_clipped: bool
 ) -> Box:
-    """With the other tones of its FSK, its carrier's sidebands, and the rest of a band that a fade notched."""
+    """With the other tones of its FSK, its carrier's sidebands, and the rest of a notched band."""
     whole, sides = box, [1, -1]
-    spectrum = centred_spectrum(finest_needed(maps, box), box, within)
+    spectrum = centred_spectrum(finest_needed(maps, box, _bins(box)), box, within)
     for _ in range(_MOST_PARTS):
         others = _beside(whole, *(each[:: sides[0]] for each in spectrum))
         joined = next(filter(None, (_joined(iq, whole, other, is_clipped) for other in others)), None)
         if joined and joined.width < 1:
             whole, sides = joined, [sides[0], -sides[0]]
-            spectrum = centred_spectrum(finest_needed(maps, whole), whole, within)
+            spectrum = centred_spectrum(finest_needed(maps, whole, _bins(whole)), whole, within)
         elif not (sides := sides[1:]):
             break
     if whole is box:
         return box
-    timed = with_time(maps, whole, int(box.spans[len(box.spans) // 2].mean()))
-    whole = timed if timed.shared_time(box) > 0.8 * box.duration else whole
+    # Each tone of FSK seemed keyed, and its pauses seemed to join packets that the whole shows apart.
+    anchor = box.spans[len(box.spans) // 2]
+    timed = with_time(maps, replace(whole, spans=np.array([[box.start, box.stop]])), int(anchor.mean()))
+    is_kept = timed.shared_time(box) > 0.8 * box.duration or (
+        timed.duty > box.duty and timed.duration > 0.8 * np.ptp(anchor)
+    )
+    whole = timed if is_kept else whole
     return whole if is_significant(whole) else box
+
+
+def _bins(box: Box) -> int:
+    """Few are enough in a narrow band, whose longer frames other packets may mask."""
+    return 2 if box.width < 0.02 else 10
 
 
 def _beside(box: Box, frequencies: np.ndarray, excess: np.ndarray, deviation: np.ndarray) -> Iterator[Box]:
@@ -68,7 +78,7 @@ def _beside(box: Box, frequencies: np.ndarray, excess: np.ndarray, deviation: np
 def _joined(iq: np.ndarray, box: Box, other: Box, is_clipped: bool) -> Box | None:
     """Both, if they are one signal."""
     apart = other.centre - box.centre
-    length = int(min(box.duration, max(2048 / abs(apart), 512 / max(box.width, other.width)), _MOST_READ))
+    length = int(min(box.duration, max(1024 / abs(apart), 256 / max(box.width, other.width)), _MOST_READ))
     start = box.start + (box.duration - length) // 2
     bins = fft.fft(iq[start : start + length], fft.next_fast_len(length))
     count = max(int(abs(apart) * len(bins)), 1)
@@ -123,7 +133,7 @@ def _joined(iq: np.ndarray, box: Box, other: Box, is_clipped: bool) -> Box | Non
 
 def is_artefact(iq: np.ndarray, box: Box, source: Box, is_clipped: bool) -> bool:
     """Whether a stronger signal made it: a harmonic, a skirt, the click of an edge, or an I/Q image."""
-    blur = 2 / box.width + 0.03 * source.duration * min(
+    blur = 4 / box.width + 0.03 * source.duration * min(
         4 * box.noise / box.density + 0.1, 1
     )  # less sure if faint
     is_spur = (
@@ -145,6 +155,8 @@ def is_artefact(iq: np.ndarray, box: Box, source: Box, is_clipped: bool) -> bool
     edges = [edge for edge in (source.start, source.stop) if blur < edge < len(iq) - blur]
     starts_with, stops_with = box.start < source.start + blur, box.stop > source.stop - blur
     is_click = box.duration < 2 * blur and any(box.start - blur < edge < box.stop + blur for edge in edges)
+    if box.density < 2 * box.noise < source.density / 100 and box.duration > source.duration / 3:
+        return True  # a far sidelobe, too faint for its edges to be told
     is_click |= box.area < 20 and box.shared_band(source) > -box.width
     # A skirt is measured in shreds, which are narrow or faint.
     reach = (

@@ -14,8 +14,8 @@ from radmod_jax.detection.boxes import Box
 from radmod_jax.detection.settings import THRESHOLDS
 from radmod_jax.detection.spectrograms import POOL, SIZES, Spectrogram
 
-# A tile is two by two cells, and a cell is this many rows by bins. Areas of about 16 find brief signals, 128 and
-# 256 find packets deep in noise, and 2,048 the faintest steady ones. Each width is twice the last.
+# A tile is two by two cells, and a cell is this many rows by bins. Areas of about 16 find brief signals,
+# 128 and 256 find packets deep in noise, and 2,048 the faintest steady ones.
 _CELLS = ((1, 1), (8, 1), (4, 2), (2, 4), (1, 8), (16, 1), (8, 2), (4, 4), (2, 8), (32, 4))
 _GROUP = (4, 2)  # tiles, of which only the strongest can be a seed
 _PADDED = (2**17, 2**19, 2**21)  # samples; a program is compiled for each
@@ -96,7 +96,7 @@ def upper_limit(count: float, probability: float) -> float:
 
 @cache
 def _limit(frames: int, bins: int) -> float:
-    # Under Hann's window, the powers of neighbouring bins correlate by 4/9, and of half-overlapped frames by less.
+    # Under Hann's window, the powers of neighbouring bins correlate by 4/9, and of frames by less.
     independent = frames * bins / 1.08 / (1 + 8 / 9 * (1 - 1 / bins) + (1 - 2 / bins) / 18)
     return max(upper_limit(independent, THRESHOLDS.false_alarms), 1 + THRESHOLDS.least_excess)
 

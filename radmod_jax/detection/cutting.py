@@ -30,7 +30,7 @@ def cut_out(samples: Samples, box: Box, least: int = 1) -> Cutout:
 
 
 def shown(samples: Samples, box: Box, decimation: int) -> np.ndarray:
-    """What a model gets of one piece. A cheap transmitter's frequency slides in each pulse, and says nothing."""
+    """What a model gets of one piece: only the envelope, if a cheap transmitter slides in each pulse."""
     iq = baseband(samples, box, decimation)
     is_packet = (
         len(box.spans) >= 16 and box.longest_pause and np.diff(box.spans).sum() > 0.15 * np.ptp(box.spans)

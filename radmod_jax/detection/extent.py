@@ -11,7 +11,6 @@ from radmod_jax.detection.spans import likeliest_spans, pooled
 from radmod_jax.detection.spectrograms import BINS_A_CELL, Spectrogram
 
 _TURNS = 16
-_ENOUGH_BINS = 10  # to measure a band in
 _OCCUPIED = 0.99  # of the power lies in the band
 
 
@@ -37,11 +36,11 @@ def is_significant(box: Box) -> bool:
     return bool(ratio > THRESHOLDS.least_excess and evidence > -np.log(THRESHOLDS.false_alarms) / 2)
 
 
-def finest_needed(maps: list[Spectrogram], box: Box) -> Spectrogram:
-    """The shortest frames that resolve the band, or else the longest that fit in the signal."""
+def finest_needed(maps: list[Spectrogram], box: Box, bins: int = 10) -> Spectrogram:
+    """The shortest frames that give the band so many bins, or else the longest that fit in the signal."""
     longest = 8 * box.shortest_span if len(box.spans) > 3 else 2 * box.duration
     fitting = [maps[0], *(each for each in maps[1:] if each.size <= longest)]
-    return next((each for each in fitting if each.size * box.width >= _ENOUGH_BINS), fitting[-1])
+    return next((each for each in fitting if each.size * box.width >= bins), fitting[-1])
 
 
 def centred_spectrum(
@@ -77,7 +76,7 @@ def with_band(spectrogram: Spectrogram, box: Box, within: tuple[float, float]) -
 
 
 def _with_sidelobes(excess: np.ndarray, deviation: np.ndarray, first: int, last: int) -> tuple[int, int]:
-    """Square pulses have lobes half as wide as the main one, on both sides. A neighbour is seldom like that."""
+    """Square pulses have lobes half as wide as the main one, on both sides. Neighbours seldom do."""
     lobe = round(0.57 * (last - first))  # from null to null, since the main lobe was measured above its foot
     if lobe < 4:
         return first, last
@@ -142,8 +141,10 @@ def with_time(maps: list[Spectrogram], box: Box, anchor: int) -> Box:
         level, floor = each.envelope(*each.span(found.start, found.stop), each.bins(box.low, box.high))
         mean, pauses = float((level - floor).mean()), np.mean(level - floor < 0.05 * (level - floor).mean())
         if 3 * floor.min() < mean < (32 if pauses > 0.15 else 2) * found.power * found.duty:
-            found = _timed(each, found, found.start - own.size, found.stop + own.size, None)
-            break
+            sharper = _timed(each, found, found.start - own.size, found.stop + own.size, None)
+            if sharper.duration > found.duration - 4 * own.size:  # else a stronger signal masks part of it
+                found = sharper
+                break
     if found.duty > 0.85:  # dips of a noise-like envelope, not keying
         found = replace(found, spans=np.array([[found.start, found.stop]]))
     # Pulses fill a band of their own, however much a steady carrier towers over it.
@@ -184,7 +185,7 @@ def _on_spans(level: np.ndarray, floor: np.ndarray, inside: slice, cells: float)
     gain = loud / quiet
     level = pooled(level, pool)
     scores = pool * cells * (level / quiet * gain / (1 + gain) - np.log1p(gain))
-    # A raised floor is only a bound on a stronger signal's leakage, so staying under it is no sign of a pause.
+    # A raised floor only bounds a stronger signal's leakage, so staying under it is no sign of a pause.
     scores[(scores < 0) & (quiet > 2 * quiet.min()) & (level > loud / 4)] = 0
     return pool * likeliest_spans(scores - 1e-3), loud
 
@@ -192,7 +193,7 @@ def _on_spans(level: np.ndarray, floor: np.ndarray, inside: slice, cells: float)
 def _transmission(
     spans: np.ndarray, excess: np.ndarray, anchor: float, area: float, pause: float
 ) -> np.ndarray:
-    """The spans that pauses within one transmission join to the one at `anchor`. `area` is that of a frame."""
+    """The spans of the transmission at `anchor`, which may hold a `pause`. `area` is that of a frame."""
     if len(spans) < 2:
         return spans
     lengths, gaps = spans[:, 1] - spans[:, 0], spans[1:, 0] - spans[:-1, 1]
@@ -201,7 +202,7 @@ def _transmission(
     )  # a few weak symbols
     joined |= gaps < pause
     is_pulse = lengths * area < THRESHOLDS.pulse_area
-    if is_pulse.any():
+    if lengths[is_pulse].sum() > 0.05 * lengths.sum():  # more than a few clicks among packets
         shortest = np.sort(lengths[is_pulse])[is_pulse.sum() // 4]
         is_pulse |= lengths < min(is_pulse.sum(), 6) * shortest  # a few symbols in a row
         keyed, longest = (
@@ -215,7 +216,10 @@ def _transmission(
         joined |= keyed & (gaps < longest)
     # Syllables swell and fade, where a packet holds its level.
     thirds = np.diff(
-        np.concatenate([[0], np.cumsum(excess, dtype=float)])[np.linspace(*spans.T, 4).astype(int)], axis=0
+        np.concatenate([[0], np.cumsum(excess, dtype=float)])[
+            np.linspace(spans[:, 0], spans[:, 1], 4).astype(int)
+        ],
+        axis=0,
     )
     swells = (thirds.max(0) > 0.45 * thirds.sum(0)) & (lengths * area > THRESHOLDS.pulse_area / 2)
     joined |= swells[1:] & swells[:-1] & (gaps < 4 * np.maximum(lengths[1:], lengths[:-1]))
@@ -225,7 +229,7 @@ def _transmission(
 
 
 def _sharpened(spans: np.ndarray, share: np.ndarray) -> np.ndarray:
-    """A window blurs an edge, but keeps the energy beside it. `share` is each frame's level over the signal's."""
+    """A window blurs an edge, but keeps the energy beside it. `share` is the level over the signal's."""
     starts, stops = spans.T
     unfilled = [
         2 - np.clip(share[np.clip([end, end + step], 0, len(share) - 1)], 0, 1).sum(0)

@@ -114,6 +114,7 @@ def _shape(iq: np.ndarray, used: Spectrogram, quiet: np.ndarray, count: float) -
         # An opening follows the least of several noisy values.
         return opened / upper_limit(count * max(1, smoothing / 3), 0.93)
 
+    busiest = ndimage.uniform_filter1d(pooled(used.rows, max(len(used.rows) // 8, 1)), 3).max(0)
     layers = [under(width) for width in _HUMPS]
     floor = np.full(size, layers[0].min())
     for width, layer in zip(_HUMPS, layers, strict=True):
@@ -126,8 +127,11 @@ def _shape(iq: np.ndarray, used: Spectrogram, quiet: np.ndarray, count: float) -
             low = (first + np.flatnonzero(bins == body[0])[0] - 0.5) / size - 0.5
             hump = Box(0, len(iq), low, low + len(body) / size)
             is_passband = width == _HUMPS[0] or has_sharp_edges(layer[bins] - floor[bins])
-            if is_passband and width < _HUMPS[0] and (quiet[body] < 3 * layer[body]).all():
+            if is_passband and width < _HUMPS[0] and (busiest[body] < 3 * layer[body]).all():
                 continue  # a channel with nothing on it is a signal itself
+            if not is_passband and (layer[bins] < 2 * floor[bins]).all():
+                floor[bins] = layer[bins]  # too faint to show any structure
+                continue
             stretch = _where_quiet(used, hump, layer)
             if not has_structure(iq, stretch if is_passband else replace(stretch, neighbours=())):
                 floor[bins] = layer[bins]
@@ -141,7 +145,7 @@ def _where_quiet(used: Spectrogram, hump: Box, layer: np.ndarray) -> Box:
     running = np.cumsum(np.concatenate([[0], used.rows[:, bins].sum(1)]), dtype=float)
     first = int((running[count:] - running[:-count]).argmin())
     level = used.rows[first : first + count].mean(0) / layer
-    level /= np.quantile(level[bins], 0.3)
+    level /= np.quantile(level[bins], 0.3) + 1e-9
     tops = runs_of(level > max(2.0, upper_limit(count * POOL, 1e-5)))
     tops = tops if len(tops) < 16 else runs_of(level > 10)  # so many are the texture of one wide signal
     neighbours = tuple(((low - 1) / used.size - 0.5, high / used.size - 0.5) for low, high in tops)

@@ -29,6 +29,7 @@ def signals_in(samples: np.ndarray, band: tuple[float, float] = EVERYWHERE) -> t
     maps = spectrograms(iq)
     set_floors(iq, maps, faults.silences, max(THRESHOLDS.dynamic_range * faults.power, faults.rounding))
     faults = faults.given_noise(float(np.median(maps[1].floor[0])))
+    bare = replace(maps[1], floor=maps[1].floor.copy())
     found, has_spurs = list[Box](), False
     for first, tile, level in itertools.islice(cfar.seeds(maps, len(iq)), THRESHOLDS.most_signals):
         within = band if band[0] <= tile.centre <= band[1] else EVERYWHERE
@@ -53,17 +54,31 @@ def signals_in(samples: np.ndarray, band: tuple[float, float] = EVERYWHERE) -> t
             bins = first.bins(min(box.low, tile.low), max(box.high, tile.high))
             rows = first.rows_in(min(box.start, tile.start), max(box.stop, tile.stop))
             first.floor[rows, bins] = np.maximum(first.floor[rows, bins], level)
-    power = faults.scale**2
-    return [replace(box, power=box.power * power, noise=box.noise * power) for box in found], faults
+    return [_measured(box, bare, faults.scale**2) for box in found], faults
+
+
+def _measured(box: Box, bare: Spectrogram, scale: float) -> Box:
+    """Against the noise alone, without the margin over stronger signals, and at the recording's scale."""
+    noise = min(
+        float(bare.floor[bare.rows_in(box.start, box.stop), bare.bins(box.low, box.high)].mean()), box.noise
+    )
+    return replace(
+        box,
+        power=float(box.power) * scale,
+        noise=noise * scale,
+        low=float(box.low),
+        high=float(box.high),
+        dc=complex(box.dc),
+    )
 
 
 def _is_hump(iq: np.ndarray, maps: list[Spectrogram], box: Box, faults: Faults) -> bool:
     """Whether it is the receiver's own: the wander about its DC offset, or noise that its filters shaped."""
+    if box.duration < min(600, len(iq) / 64) and (box.start < 16 or box.stop > len(iq) - 16):
+        return True  # the block's own edge
     is_steady = box.duration > 0.9 * len(iq) and len(box.spans) <= 3
     if box.is_line or (box.width < _NARROWEST_HUMP and not box.low < 0 < box.high):
         return is_steady and box.low < 0 < box.high
-    if box.duration < min(300, len(iq) / 16) and (box.start < 16 or box.stop > len(iq) - 16):
-        return True  # the block's own edge
     if box.width > 0.5 and box.shortest_span < 100 and box.density < 10 * box.noise:
         return True  # clicks
     # The floor is least sure across much of the band, and while the gain fights an overload.
@@ -103,7 +118,8 @@ def _peel(spectrogram: Spectrogram, box: Box, clipped: float, density: float) ->
     below, above = (
         np.minimum.accumulate(side) for side in (weighted[size // 2 - 1 :: -1], weighted[size // 2 :])
     )
-    skirt = THRESHOLDS.valley * np.concatenate([below[::-1], above]) / distance**2
+    both = np.minimum(below, above)  # and it is symmetric, so a neighbour on one side does not hide it
+    skirt = THRESHOLDS.valley * np.concatenate([both[::-1], both]) / distance**2
     own = max(float(excess[np.isinf(skirt)].sum()), 1e-30)
     gate = spectrogram.rows[rows, core].sum(1) / own
     # Each edge of a span clicks, as a step does.

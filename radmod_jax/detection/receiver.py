@@ -6,7 +6,7 @@ import numpy as np
 
 from radmod_jax.detection.boxes import Box
 from radmod_jax.detection.spans import Span, runs_of
-from radmod_jax.detection.spectra import power_of, without_dc
+from radmod_jax.detection.spectra import power_of
 
 _FEWEST_LEVELS = 12  # fewer may be a clean signal's own
 _SILENCE = 32  # samples that are all the same
@@ -54,7 +54,10 @@ def inspected(samples: np.ndarray) -> tuple[np.ndarray, Faults]:
         around = iq[max(start - _SILENCE, 0) : stop + _SILENCE]
         around[around == iq[start]] = 0
     dc = dc_offset(iq)
-    cleaned = without_dc(iq, dc) if dc else iq
+    cleaned = iq - np.complex64(dc)
+    for start, stop in silences:
+        near = slice(max(start - _SILENCE, 0), stop + _SILENCE)
+        cleaned[near][iq[near] == 0] = 0
     power = float(power_of(cleaned[::7]).mean(dtype=float)) or float(power_of(cleaned).mean(dtype=float))
     return cleaned, Faults(scale, power, dc, quantisation_noise(iq), _clipped(iq), silences)
 

@@ -103,7 +103,7 @@ class Scanner:
         if abs(faults.dc) ** 2 > 4 * faults.noise:
             self.notices.setdefault(
                 "dc",
-                "a strong line at 0 Hz was taken for the receiver's DC spike; if it is a carrier, tune beside it",
+                "a strong line at 0 Hz was taken for the DC spike; if it is a carrier, tune beside it",
             )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Thresholds:
-    """Levels are ratios of power. An area is a duration times a bandwidth, which counts independent samples."""
+    """Levels are ratios of power. An area is a duration times a bandwidth."""
 
     false_alarms: float = 1e-10
     """For each sample of noise. It sets the sensitivity."""
@@ -17,7 +17,7 @@ class Thresholds:
     """What lies this far below the top of a signal's spectrum is outside its band."""
 
     valley: float = 8.0
-    """A dip this deep between two bumps parts them, and a signal must stand this far above another's skirt."""
+    """A dip this deep between two bumps parts them, and a signal stands this far above a skirt."""
 
     on_off: float = 100.0
     """The contrast that counts between a signal and its pauses. What is quieter is no more a pause."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from radmod_jax.dsp.arithmetic import power
+from radmod_jax.xla.barriers import stored_on_cpu
 
 SIZES = (32, 512, 8192)
 POOL = 8  # frames in a row of the pooled spectrogram and of the floor
@@ -38,10 +40,8 @@ class Spectrogram:
     def bins(self, low: float, high: float) -> np.ndarray:
         """Those of a band, which may wrap around. There are at least two."""
         first, last = ((edge + 0.5) * self.size for edge in (low, high))
-        first, last = (
-            min(round(first), math.floor((first + last) / 2)),
-            max(round(last), math.floor((first + last) / 2) + 1),
-        )
+        middle = math.floor((first + last) / 2)
+        first, last = min(round(first), middle), max(round(last), middle + 1)
         return np.arange(first, min(last + 1, first + self.size)) % self.size
 
     def span(self, start: float, stop: float) -> tuple[int, int]:
@@ -54,7 +54,7 @@ class Spectrogram:
         return slice(first // POOL, -(-last // POOL))
 
     def spectrum(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        """The mean excess over the floor, and the floor. Rows that a stronger signal masks count for little."""
+        """The mean excess over the floor, and the floor. Masked rows count for little."""
         first, last = self.span(start, stop)
         top, end = first // POOL, -(-last // POOL)
         rows, weights = self.rows[top:end].copy(), 1 / self.floor[top:end]
@@ -91,7 +91,7 @@ def spectrograms(iq: np.ndarray) -> list[Spectrogram]:
 
 
 @jax.jit
-def _chunk(iq: Array) -> list[tuple[Array, Array]]:
+def _chunk(iq: Array) -> list[tuple[Array, Any]]:
     results = []
     for size in SIZES:
         halves = iq[_HALO - size // 4 : _HALO + _CHUNK + size // 4].reshape(-1, size // 2)
@@ -99,7 +99,8 @@ def _chunk(iq: Array) -> list[tuple[Array, Array]]:
             size
         )  # the sign puts zero frequency in the middle
         window = (hann / np.linalg.norm(hann)).astype(np.float32)
-        frames = power(jnp.fft.fft(jnp.concatenate([halves[:-1], halves[1:]], 1) * window))
+        pairs = stored_on_cpu(jnp.stack([halves[:-1], halves[1:]], 1)).reshape(-1, size)
+        frames = stored_on_cpu(power(jnp.fft.fft(jax.lax.complex(pairs.real * window, pairs.imag * window))))
         rows = frames.reshape(-1, POOL, size)
         results.append((frames, sum(rows[:, frame] for frame in range(POOL)) / POOL))
     return results

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from radmod_jax.detection.boxes import Box, hull
-from radmod_jax.detection.settings import THRESHOLDS
 from radmod_jax.detection.spans import Span, time_within
 
 _MOST_EMITTERS = 256  # the latest ones, which a new signal is compared with
+_BLUR = 4096  # samples, by which the longest frames misplace an edge
 _MOST_SPANS = 2**16  # of one signal; a longer one is closed, so that memory stays bounded
 
 
@@ -38,7 +38,7 @@ class Tracker:
                 del self._latest[next(iter(self._latest))]
 
     def close(self, now: int, patience: int, overdue: int) -> list[Box]:
-        """The signals that no pulse has followed for `patience` samples, and all that began before `overdue`."""
+        """The signals that are over, waiting `patience` at most, and all that began before `overdue`."""
         closed, waiting = [], []
         for emitter in {box.emitter for box in self._open}:
             *over, last = _series([box for box in self._open if box.emitter == emitter])
@@ -64,10 +64,16 @@ class Tracker:
                 and max(_ratio(box.duration, other.duration), _ratio(box.width, other.width)) < 1.35
                 and _ratio(box.power, other.power) < 2
             )
-            if is_hop or box.shared_band(other) > 0.4 * max(box.width, other.width):
+            if is_hop or _is_on_channel(box, other):
                 return other.emitter
         self._emitters += 1
         return self._emitters
+
+
+def _is_on_channel(box: Box, other: Box) -> bool:
+    """The band of a coded pulse is measured loosely, but its length is not."""
+    is_same_length = _ratio(box.shortest_span, other.shortest_span) < 1.1
+    return box.shared_band(other) > (0.1 if is_same_length else 0.4) * max(box.width, other.width)
 
 
 def _ratio(one: float, other: float) -> float:
@@ -83,28 +89,12 @@ def _goes_on(before: Box, box: Box, lost: np.ndarray) -> bool:
     pause = box.start - before.stop
     if pause > 0:
         pause -= round(pause * time_within(np.array([[before.stop, box.start]]), lost))
-    at_a_seam = ((lost[:, 0] < box.start + 4096) & (lost[:, 1] > before.stop - 4096)).any()
-    is_sweep = (
-        box.shared_band(before) > -0.1 * box.width
-        and _ratio(box.power, before.power) < 2
-        and box.start == before.stop
-    )
-    shares_band = (
-        box.shared_band(before) > 0.5 * min(box.width, before.width) and _ratio(box.width, before.width) < 8
-    )
-    return bool(
-        at_a_seam
-        and -4096 < pause <= max(map(_longest_pause, (before, box)))
-        and (
-            shares_band
-            or (
-                is_sweep
-                and not box.is_line
-                and before.shared_band(box) < 0.05 * box.width
-                and box.shared_band(before) > -0.002
-            )
-        )
-    )
+    at_a_seam = ((lost[:, 0] < box.start + _BLUR) & (lost[:, 1] > before.stop - _BLUR)).any()
+    if not (at_a_seam and -_BLUR < pause <= max(map(_longest_pause, (before, box)))):
+        return False
+    shared = box.shared_band(before) / min(box.width, before.width)
+    is_sweep = abs(shared) < 0.05 and not box.is_line and _ratio(box.power, before.power) < 2
+    return is_sweep or (shared > 0.5 and _ratio(box.width, before.width) < 8)
 
 
 def _series(boxes: list[Box]) -> list[list[Box]]:
@@ -113,7 +103,7 @@ def _series(boxes: list[Box]) -> list[list[Box]]:
     for box in sorted(boxes, key=lambda box: box.start):
         last = runs[-1] if runs else []
         spans = np.concatenate([each.spans[-3:] for each in last[-3:]] + [box.spans[:3]])
-        if last and box.shared_band(last[-1]) > 0.5 * box.width and _is_regular(spans, 0):
+        if last and box.shared_band(last[-1]) > 0 and _is_regular(spans, 0):
             last.append(box)
         else:
             runs.append([box])

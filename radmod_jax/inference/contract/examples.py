@@ -7,7 +7,7 @@ import numpy as np
 
 from radmod_jax.data.captures import holds_captures, marked_ranges, marks_signals
 from radmod_jax.data.stored import StoredSource
-from radmod_jax.detection import Box, shown, decimation_for, piece_boxes, transmissions
+from radmod_jax.detection import Box, decimation_for, piece_boxes, shown, transmissions
 from radmod_jax.errors import blaming
 from radmod_jax.inference.contract.segments import strongest_in
 from radmod_jax.io import Recording
