@@ -215,12 +215,8 @@ def _transmission(
             longest = max(longest, 3 * np.median(gaps[keyed]))
         joined |= keyed & (gaps < longest)
     # Syllables swell and fade, where a packet holds its level.
-    thirds = np.diff(
-        np.concatenate([[0], np.cumsum(excess, dtype=float)])[
-            np.linspace(spans[:, 0], spans[:, 1], 4).astype(int)
-        ],
-        axis=0,
-    )
+    running = np.concatenate([[0], np.cumsum(excess, dtype=float)])
+    thirds = np.diff(running[np.linspace(spans[:, 0], spans[:, 1], 4).astype(int)], axis=0)
     swells = (thirds.max(0) > 0.45 * thirds.sum(0)) & (lengths * area > THRESHOLDS.pulse_area / 2)
     joined |= swells[1:] & swells[:-1] & (gaps < 4 * np.maximum(lengths[1:], lengths[:-1]))
     groups = np.concatenate([[0], np.cumsum(~joined)])
