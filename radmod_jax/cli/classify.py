@@ -40,7 +40,10 @@ def classify(
         str | None, Option(metavar="A,B,...", help="The only classes or families that may be present.")
     ] = None,
     runners_up: Annotated[bool, Option("--runners-up", help="Show the next likeliest classes.")] = False,
-    threshold: Annotated[float, Option(metavar="DB", help="The least in-band SNR of a signal.")] = 0.0,
+    list_all: Annotated[bool, Option("--all", help="List each repeat of an emitter in the table.")] = False,
+    threshold: Annotated[
+        float | None, Option(metavar="DB", help="Leave out signals with a lower in-band SNR.")
+    ] = None,
     swap_iq: Annotated[
         bool, Option("--swap-iq", help="Exchange I and Q, which mirrors the spectrum.")
     ] = False,
@@ -72,7 +75,7 @@ def classify(
     search = Search(start, stop, band, names, threshold)
     search.check(classifier)
     reading = {"format": format, "sample_rate": sample_rate, "variable": variable, "channel": channel}
-    listing = Listing(json, runners_up)
+    listing = Listing(json, runners_up, folds=not list_all)
     job = _Job(classifier, search, reading, swap_iq, listing, annotate, extract, [] if report else None)
     with redirect_stdout(Unbreakable(sys.stdout) if annotate or report or extract else sys.stdout):
         succeeded = [job.attempt(file) for file in files]
@@ -159,7 +162,8 @@ class _Job:
     ) -> "Iterator[Detection]":
         from radmod_jax.inference.scanning import detections_in
 
-        for detection in detections_in(recording, self.classifier, self.search, blocks):
+        name = str(recording.path) if record is None else f"{recording.path}, record {record}"
+        for detection in detections_in(recording, self.classifier, self.search, blocks, notices_as=name):
             if self.extract:
                 from radmod_jax.report.extracts import extract
 

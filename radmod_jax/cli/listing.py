@@ -1,7 +1,7 @@
 """Prints detections as a table or as JSON."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -17,10 +17,11 @@ _STREAM_WIDTH = 13  # of a column, as a stream's widest cell is not known before
 class Listing:
     as_json: bool
     runners_up: bool
+    folds: bool  # an emitter's repeats into one line of a file's table
 
     def show(self, file: str, rows: "Sequence[tuple[int | None, Detection]]") -> None:
         """Prints a file's detections, each with its record's number if the file is a batch."""
-        from radmod_jax.report.describing import table
+        from radmod_jax.report.describing import describe_repeats, table
 
         if not rows:
             complain(f"{file}: no signal found")
@@ -28,12 +29,21 @@ class Listing:
             for record, detection in rows:
                 print(_json_line(file, record, detection))
         else:
-            headings, cells = table([detection for _, detection in rows], self.runners_up)
-            if rows[0][0] is not None:
-                headings = ["record", *headings]
-                cells = [[str(record), *row] for (record, _), row in zip(rows, cells, strict=True)]
+            lines = [
+                {"record": "" if record is None else str(record)} | describe_repeats(repeats, self.runners_up)
+                for record, repeats in self._grouped(rows)
+            ]
             print(literal(file))
-            print_table(headings, cells)
+            print_table(*table(lines))
+
+    def _grouped(
+        self, rows: "Sequence[tuple[int | None, Detection]]"
+    ) -> "Iterable[tuple[int | None, list[Detection]]]":
+        groups: dict[Hashable, tuple[int | None, list[Detection]]] = {}
+        for index, (record, each) in enumerate(rows):
+            alike = (record, each.emitter, each.label, each.centre_frequency)
+            groups.setdefault(alike if self.folds and each.emitter else index, (record, []))[1].append(each)
+        return groups.values()
 
     def stream(self, file: str, detections: "Iterable[Detection]") -> None:
         """Prints each detection as it comes."""

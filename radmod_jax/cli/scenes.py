@@ -14,7 +14,7 @@ from radmod_jax.data.synthetic import SPLITS
 from radmod_jax.errors import require
 from radmod_jax.experiments.config_file import parse_overrides
 from radmod_jax.inference import load
-from radmod_jax.inference.scanning import Search, scan
+from radmod_jax.inference.scanning import Search, detections_in
 from radmod_jax.parts import check_choice, construct
 from radmod_jax.progress import progress_bar
 from radmod_jax.report.detection_metrics import detection_metrics
@@ -71,9 +71,7 @@ def evaluate_detection(
     as_json: bool,
 ) -> None:
     classifier = load(model)
-    require(
-        Search().scans_for(classifier), f"{model} takes samples as they are, and finds no boxes; drop --model"
-    )
+    require(Search().scans_for(classifier), f"{model} takes samples as they are, and finds no boxes; drop --model")
     boxed: Iterable[scenes.BoxedRecording]
     if data in SCENE_SETS:
         if Path(data).exists():
@@ -88,7 +86,7 @@ def evaluate_detection(
     scanned = []
     with progress_bar("scan", count) as advance:
         for recording, truth in boxed:
-            scanned.append((truth, [signal.box for signal in scan(recording, classifier)]))
+            scanned.append((truth, [each.box for each in detections_in(recording, classifier, Search())]))
             advance(len(scanned))
     metrics = detection_metrics(scanned)
     text = (

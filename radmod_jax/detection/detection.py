@@ -7,7 +7,8 @@ from radmod_jax.detection.boxes import Box
 
 _SPAN_AND_NAME = ("start", "stop", "label", "confidence", "time", "duration")
 _MEASURES = ("frequency", "offset", "bandwidth", "snr_db", "symbol_rate")
-_FIELDS = (*_SPAN_AND_NAME, *_MEASURES, "pulses", "pulse_width", "repetition_interval", "sample_rate")
+_OF_TRAINS = ("pulses", "pulse_width", "repetition_interval")
+_FIELDS = (*_SPAN_AND_NAME, *_MEASURES, *_OF_TRAINS, "emitter", "sample_rate")
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,11 @@ class Detection:
     @property
     def repetition_interval(self) -> float | None:
         return (interval := self.box.repetition_interval) and interval / self._rate
+
+    @property
+    def emitter(self) -> int | None:
+        """A number from 1, shared by the recording's signals that look like one transmitter's."""
+        return self.box.emitter or None
 
     @property
     def _rate(self) -> float:

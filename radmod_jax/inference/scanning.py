@@ -17,6 +17,7 @@ from radmod_jax.inference.inputs import SignalError
 from radmod_jax.inference.naming import judge, with_symbol_rate
 from radmod_jax.io import Recording, read
 from radmod_jax.io.adapters import from_array, swapped
+from radmod_jax.progress import announce
 from radmod_jax.waveforms import RADAR_CLASSES
 
 _AT_ONCE = 64  # signals named in one call
@@ -89,14 +90,14 @@ def scan(
     swap_iq: bool = False,
     sample_rate: float | None = None,
 ) -> list[Detection]:
-    """The signals in a recording, in order of time.
+    """The signals in a recording, in order of time. Overload and dropouts get a notice on standard error.
 
     Args:
       source: a file, a `Recording` from `read` (which has the options for formats), or an array of samples.
       start, stop: with either, that range of samples is one signal.
       band: where to look, in hertz on the air or from the centre. With no sample rate, in cycles a sample.
       classes: the only classes that may be present.
-      threshold_db: the least in-band SNR of a signal.
+      threshold_db: leaves out signals with a lower in-band SNR.
       swap_iq: mirrors the spectrum, for a receiver that swaps I and Q.
 
     Example:
@@ -120,22 +121,28 @@ def scan(
         threshold_db,
     )
     search.check(classifier)
-    found = detections_in(swapped(recording) if swap_iq else recording, classifier, search)
+    oriented = swapped(recording) if swap_iq else recording
+    found = detections_in(oriented, classifier, search, notices_as=str(recording.path))
     return sorted(found, key=lambda detection: detection.start)
 
 
 def detections_in(
-    recording: Recording, classifier: Classifier, search: Search, blocks: Iterable[int] | None = None
+    recording: Recording,
+    classifier: Classifier,
+    search: Search,
+    blocks: Iterable[int] | None = None,
+    notices_as: str | None = None,
 ) -> Iterator[Detection]:
     """Yields each signal once it is over, which is not always in order of time.
 
     Args:
       blocks: for a recording that is still growing, the end of each block as it arrives.
+      notices_as: the name under which the receiver's faults are announced. With None, they are not.
     """
     with blaming(recording.path):
         found: Iterable[Detection]
         if search.scans_for(classifier):
-            found = _scanned(recording, classifier, search, blocks)
+            found = _scanned(recording, classifier, search, blocks, notices_as)
         else:
             start, stop = search.span_in(recording)
             marked = Box(start, stop, *search.band_in(recording, start))
@@ -147,7 +154,11 @@ def detections_in(
 
 
 def _scanned(
-    recording: Recording, classifier: Classifier, search: Search, blocks: Iterable[int] | None
+    recording: Recording,
+    classifier: Classifier,
+    search: Search,
+    blocks: Iterable[int] | None,
+    notices_as: str | None,
 ) -> Iterator[Detection]:
     if blocks is None:
         check_length(len(recording))
@@ -158,7 +169,17 @@ def _scanned(
     ]
     bands = _bands_by_tuning(recording, search, [0, *retunings])
     scanner = Scanner(recording, lambda start: bands.get(recording.centre_at(start)), live=blocks is not None)
-    for boxes in scanner.scan(blocks, retunings):
+    gaps = [capture.start for capture in recording.captures if capture.follows_gap]
+    told, has_listed = set[str](), False
+
+    def tell(kinds: Iterable[str]) -> None:
+        for kind in kinds:
+            if notices_as and kind in scanner.notices and kind not in told:
+                told.add(kind)
+                announce(f"{notices_as}: {scanner.notices[kind]}")
+
+    for boxes in scanner.scan(blocks, {*retunings, *gaps}):
+        tell(kind for kind in scanner.notices if kind != "dc")
         if search.threshold_db is not None:
             boxes = [box for box in boxes if box.snr_db is None or box.snr_db >= search.threshold_db]
         found, bursts = [], []
@@ -168,9 +189,11 @@ def _scanned(
             bursts += packets
             found += [] if packets else [each]
         found += named(recording, bursts, classifier, search)
-        yield from sorted(
-            (each for each in found if not _is_noise(each, len(recording))), key=lambda each: each.start
-        )
+        listed = [each for each in found if not _is_noise(each, len(recording))]
+        has_listed |= bool(listed)
+        yield from sorted(listed, key=lambda each: each.start)
+    if not has_listed:  # most receivers have a DC spike, so it is news only where a signal was expected
+        tell(["dc"])
 
 
 def _bands_by_tuning(

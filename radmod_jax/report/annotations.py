@@ -15,7 +15,7 @@ from radmod_jax.io.recording import Recording
 from radmod_jax.io.sigmf_marks import DIGEST, EXTENSION, GENERATOR, GIVEN_LABEL, digest_of, edges, is_guess
 from radmod_jax.progress import announce
 
-_MEASURES = ("confidence", "snr_db", "symbol_rate", "pulses", "pulse_width", "repetition_interval")
+_MEASURES = ("confidence", "snr_db", "symbol_rate", "pulses", "pulse_width", "repetition_interval", "emitter")
 _CHANNEL = "radmod:channel"
 
 Annotations = list[dict[str, Any]]

@@ -2,17 +2,30 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from radmod_jax.detection.detection import Detection
 
 _PREFIXES = {-3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G", 4: "T"}
 
 
-def table(detections: Sequence[Detection], runners_up: bool) -> tuple[list[str], list[list[str]]]:
+def table(rows: Sequence[dict[str, str]]) -> tuple[list[str], list[list[str]]]:
     """Headings and rows, without the columns that would be empty."""
-    rows = [describe(detection, runners_up) for detection in detections]
     headings = [heading for heading in rows[0] if any(row[heading] for row in rows)] if rows else []
     return headings, [[row[heading] for heading in headings] for row in rows]
+
+
+def describe_repeats(repeats: Sequence[Detection], runners_up: bool) -> dict[str, str]:
+    """An emitter's strongest signal, with the first one's start and, if they hop, their whole band."""
+    strongest = max(repeats, key=lambda each: each.box.energy)
+    cells = describe(strongest, runners_up)
+    cells["start"] = describe(min(repeats, key=lambda each: each.start), False)["start"]
+    if any(each.box.shared_band(strongest.box) <= 0 for each in repeats):
+        low = min(each.box.wrapped_centre - each.box.width / 2 for each in repeats)
+        high = max(each.box.wrapped_centre + each.box.width / 2 for each in repeats)
+        whole = describe(replace(strongest, box=replace(strongest.box, low=low, high=high)), False)
+        cells |= {heading: whole[heading] for heading in ("frequency", "bandwidth")}
+    return cells | {"repeats": str(len(repeats)) if len(repeats) > 1 else ""}
 
 
 def describe(signal: Detection, runners_up: bool) -> dict[str, str]:

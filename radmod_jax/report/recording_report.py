@@ -1,6 +1,7 @@
 """One self-contained HTML page on the signals in recordings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from radmod_jax.detection.cutting import cut_out
 from radmod_jax.detection.detection import Detection
 from radmod_jax.detection.spectra import spectrogram
 from radmod_jax.io import Recording
-from radmod_jax.report.describing import table, with_unit
+from radmod_jax.report.describing import describe, table, with_unit
 from radmod_jax.report.report import write_page
 
 _MOST_RECORDINGS = 32
@@ -41,7 +42,7 @@ class _Section:
         self, name: str, recording: Recording, detections: Sequence[Detection], close_ups: int
     ) -> None:
         self.name, self.recording, self.detections = name, recording, detections
-        self.headings, self.rows = table(detections, runners_up=True)
+        self.headings, self.rows = table([describe(each, runners_up=True) for each in detections])
         self._by_strength = sorted(range(len(detections)), key=lambda index: -detections[index].box.energy)
         self.shown = sorted(self._by_strength[:close_ups])
 
@@ -84,7 +85,9 @@ class _Section:
 
     def close_up(self, index: int) -> Figure:
         """The spectrogram, amplitude and frequency of the signal as it was cut out."""
-        pieces, decimation = cut_out(self.recording, self.detections[index].box)
+        box = self.detections[index].box
+        # With its spans, a keyed packet would be cut out as its envelope.
+        pieces, decimation = cut_out(self.recording, replace(box, spans=box.spans[:0]))
         iq = max(pieces, key=np.linalg.norm)
         rate = (self.recording.sample_rate or 1) / decimation
         figure = Figure(figsize=(11.5, 2.3))

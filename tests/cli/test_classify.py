@@ -9,10 +9,13 @@ import sigmf
 
 import radmod_jax as rm
 from benchmarks.scenes import add, chirp, fsk, noise, psk
+from radmod_jax.cli.listing import Listing
 from radmod_jax.data import open_labelled
 from radmod_jax.data.captures import marks_signals
+from radmod_jax.detection import Box, Detection
 from radmod_jax.inference.architecture import Architecture
 from radmod_jax.inference.contract.examples import examples_of
+from radmod_jax.inference.scanning import Search, detections_in
 from radmod_jax.io.pipe import Pipe
 
 RATE, CENTRE, OFFSET = 1e6, 433e6, 1000
@@ -102,6 +105,9 @@ def test_options_narrow_and_mirror_the_search(cli, capture, model):
     (mirrored,) = run("--start", 16_000, "--stop", 24_000, "--swap-iq", "--classes", only)
     assert mirrored["offset"] == pytest.approx(-260e3, abs=3000) and mirrored["label"] == only
     assert run("--threshold", 40) == []
+    band = ("--band", "240k", "280k")
+    assert run(*band, "--threshold", on_air["snr_db"] - 1) == [on_air]
+    assert run(*band, "--threshold", on_air["snr_db"] + 1) == []
     for options, cause in [
         (("--band", 1e9, 2e9), "outside"),
         (("--stop", 10**7), "200000 samples"),
@@ -120,6 +126,51 @@ def test_a_band_on_the_air_follows_the_receivers_tuning(capture, model):
     assert first.start == pytest.approx(STARTS[0], abs=60)
 
 
+def test_the_table_folds_an_emitters_repeats_of_one_label(capsys):
+    def sent(start, low, label, emitter):
+        box = Box(start, start + 1000, low, low + 0.01, power=1.0, noise=1.0, emitter=emitter)
+        return None, Detection(box, label, 0.9, sample_rate=RATE)
+
+    hops = [sent(2000 * count, low, "QPSK", 1) for count, low in enumerate((0.2, 0.1, 0.29))]
+    others = [sent(7000, 0.2, "BPSK", 1), sent(8000, -0.2, "QPSK", 2), *[sent(9000, 0.4, "CW", 0)] * 2]
+    Listing(as_json=False, runners_up=False, folds=True).show("file", hops + others)
+    _, headings, first, *rest = (" ".join(line.split()) for line in capsys.readouterr().out.splitlines())
+    assert headings.endswith("repeats") and len(rest) == 4
+    assert first == "0.00000 s 1 ms 200 kHz 200 kHz 20 dB QPSK 90% 3"
+
+
+def test_bursts_on_both_sides_of_a_gap_are_separate_rows(cli, capture, model):
+    metadata, middle = json.loads(capture.read_text()), STARTS[1] + 3000
+    resumed = {
+        "core:sample_start": OFFSET + middle,
+        "core:global_index": 90_000_000,
+        "core:frequency": CENTRE,
+    }
+    metadata["captures"] = [metadata["captures"][0] | {"core:global_index": 0}, resumed]
+    capture.write_text(json.dumps(metadata))
+    only = rm.load(model).classes[-1]
+    command = ("classify", capture, "--model", model, "--band", "240k", "280k", "--classes", only)
+    before, after = lines(cli(*command, "--json"))
+    assert (before["stop"], after["start"]) == pytest.approx((middle, middle), abs=60)
+    assert before["emitter"] == after["emitter"] == 1
+    folded, listed = cli(*command).out, cli(*command, "--all").out
+    assert (folded.count(only), "repeats" in folded) == (1, True)
+    assert (listed.count(only), "repeats" in listed) == (2, False)
+
+
+def test_faults_are_announced_once_and_the_dc_spike_only_if_nothing_is_listed(cli, capture, model, capsys):
+    data = capture.with_suffix(".sigmf-data")
+    iq = np.fromfile(data, np.complex64) + np.complex64(5)
+    iq[11_000:12_000] = iq[24_000:25_000] = 0
+    iq.tofile(data)
+    command = ("classify", capture, "--model", model, "--band", "240k", "280k")
+    (notice,) = cli(*command).err.splitlines()
+    assert notice.startswith(f"{capture}: has dropouts")
+    assert cli(*command, "--threshold", 60).err.count("DC spike") == 1
+    assert list(detections_in(rm.read(capture), rm.load(model), Search(threshold_db=60))) == []
+    assert capsys.readouterr().err == ""
+
+
 def test_annotations_keep_everything_and_are_not_doubled(cli, capture, model):
     before, data = json.loads(capture.read_text()), capture.with_suffix(".sigmf-data").read_bytes()
     cli("classify", capture, "--model", model, "--annotate")
@@ -134,6 +185,7 @@ def test_annotations_keep_everything_and_are_not_doubled(cli, capture, model):
     assert before["global"].items() <= after["global"].items() and after["captures"] == before["captures"]
     assert added[0]["core:sample_start"] == pytest.approx(OFFSET + STARTS[0], abs=60)
     assert added[0]["core:freq_lower_edge"] < 433.3e6 < added[0]["core:freq_upper_edge"]
+    assert added[0]["radmod:emitter"] == 1
     assert open_labelled(capture).size == 10
 
     added[-1]["core:label"] = "corrected"
@@ -150,6 +202,7 @@ def test_the_report_and_the_extracts(cli, capture, model, tmp_path):
     cli("classify", capture, "--model", model, *options[:3], *options[5:])
     (meta,) = folder.glob("*.sigmf-meta")
     sigmf.fromfile(meta).validate()
+    assert json.loads(meta.read_text())["annotations"][0]["radmod:emitter"] == found["emitter"] == 1
     signal = rm.read(meta)
     assert signal.centre_frequency == found["frequency"]
     assert len(signal) / signal.sample_rate == pytest.approx(found["duration"], rel=0.01)
@@ -180,7 +233,7 @@ def test_a_pipe_gives_what_its_file_does(cli, capture, model, monkeypatch):
     options = ("--model", model, "--json", "--format", "cf32", "--sample-rate", RATE)
     with data.open("rb") as file:
         monkeypatch.setattr("sys.stdin", file)
-        piped = lines(cli("classify", "-", *options))
+        piped = sorted(lines(cli("classify", "-", *options)), key=lambda each: each["start"])
     assert_same_signals(piped, [each | {"file": "-"} for each in lines(cli("classify", data, *options))])
 
 
@@ -218,6 +271,7 @@ def test_other_models_get_the_samples_as_they_are(cli, tiny_run, tmp_path):
     found = [json.loads(line) for line in outcome.out.splitlines()]
     assert "missing.npy" in outcome.complaint
     assert [each.get("record") for each in found] == [0, 1, None, None]
+    assert {each["emitter"] for each in found} == {None}
     assert [each["start"] for each in found] == [0, 0, 200, 700 + length]
     assert [each["confidence"] for each in found] == pytest.approx([*expected.confidence] * 2, abs=1e-3)
 

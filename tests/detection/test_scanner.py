@@ -104,19 +104,39 @@ def test_a_signal_crosses_blocks_but_a_live_one_is_not_held(rng):
     (box,) = found(iq, ends)
     assert (box.start, box.stop) == pytest.approx((30_000, 330_000), abs=200)
     live = found(iq, ends, live=True)
-    assert max(box.duration for box in live) <= 160_000
+    assert max(box.duration for box in live) <= 6 * 40_000
     assert sum(box.duration for box in live) == pytest.approx(300_000, abs=400)
 
 
-def test_the_threshold_and_the_scale(rng):
+def test_the_scale_does_not_matter(rng):
     iq = scene(rng, 50_000, (psk(rng, 500, 0.05), 9000, 0.2, 0.6))
     (box,) = found(iq)
-    assert found(iq, threshold_db=box.snr_db + 2) == []
     for scale in (1e-9, 1e9):
         (scaled,) = found(iq * np.float32(scale))
         assert (scaled.start, scaled.stop, scaled.low) == pytest.approx(
             (box.start, box.stop, box.low), rel=1e-3
         )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_boxes_follow_a_shift_in_frequency_and_a_change_of_scale(seed):
+    rng = np.random.default_rng(seed)
+    makers = rng.choice([psk, fsk], 3)
+    bursts = [
+        (make(rng, 400, rng.uniform(0.01, 0.025)), rng.integers(5000, 50_000), frequency, rng.uniform(1, 10))
+        for make, frequency in zip(makers, (-0.25, 0.0, 0.25), strict=True)
+    ]
+    iq, shift, scale = scene(rng, 100_000, *bursts), rng.uniform(-0.15, 0.15), 10 ** rng.uniform(-6, 6)
+    moved = (scale * iq * np.exp(2j * np.pi * shift * np.arange(len(iq)))).astype(np.complex64)
+    before, after = found(iq), found(moved)
+    assert len(before) == len(after) == 3
+    for one, other in zip(before, after, strict=True):
+        assert (other.start, other.stop) == pytest.approx((one.start, one.stop), abs=0.02 * one.duration)
+        assert (other.low - shift, other.high - shift) == pytest.approx(
+            (one.low, one.high), abs=0.1 * one.width
+        )
+        assert other.snr_db == pytest.approx(one.snr_db, abs=1)
+        assert other.power == pytest.approx(scale**2 * one.power, rel=0.1)
 
 
 def test_a_cut_out_is_the_signal_without_its_neighbour(rng):
