@@ -71,7 +71,9 @@ def evaluate_detection(
     as_json: bool,
 ) -> None:
     classifier = load(model)
-    require(Search().scans_for(classifier), f"{model} takes samples as they are, and finds no boxes; drop --model")
+    require(
+        Search().scans_for(classifier), f"{model} takes samples as they are, and finds no boxes; drop --model"
+    )
     boxed: Iterable[scenes.BoxedRecording]
     if data in SCENE_SETS:
         if Path(data).exists():

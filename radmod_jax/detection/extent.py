@@ -16,6 +16,14 @@ _OCCUPIED = 0.99  # of the power lies in the band
 
 def grown(maps: list[Spectrogram], seed: Box, within: tuple[float, float], first: Spectrogram) -> Box:
     """`first` is the spectrogram that the seed came from. The band stays `within` those limits."""
+    if first is maps[-1]:  # its long tile may span several brief signals, so start from the strongest
+        start, stop = maps[1].span(seed.start, seed.stop)
+        level, floor = (
+            pooled(each, 8) for each in maps[1].envelope(start, stop, maps[1].bins(seed.low, seed.high))
+        )
+        if len(level) and level.max() > 4 * max(np.median(level), floor[level.argmax()]):
+            start = (start + 8 * int(level.argmax())) * maps[1].hop
+            seed, first = replace(seed, start=start, stop=start + 8 * maps[1].hop), maps[1]
     box, anchor = seed, (seed.start + seed.stop) // 2
     for turn in range(_TURNS):
         last, box = box, with_band(first if turn == 0 else finest_needed(maps, box), box, within)
@@ -143,7 +151,10 @@ def with_time(maps: list[Spectrogram], box: Box, anchor: int) -> Box:
         if 3 * floor.min() < mean < (32 if pauses > 0.15 else 2) * found.power * found.duty:
             sharper = _timed(each, found, found.start - own.size, found.stop + own.size, None)
             if sharper.duration > found.duration - 4 * own.size:  # else a stronger signal masks part of it
-                found = sharper
+                energy = found.power * np.diff(found.spans).sum()  # which wider bins would measure loosely
+                found = replace(
+                    sharper, power=float(energy / np.diff(sharper.spans).sum()), noise=found.noise
+                )
                 break
     if found.duty > 0.85:  # dips of a noise-like envelope, not keying
         found = replace(found, spans=np.array([[found.start, found.stop]]))

@@ -50,6 +50,8 @@ def set_floors(iq: np.ndarray, maps: list[Spectrogram], silences: list[Span], le
         )
         # A window leaks from the passband into a deep stop band.
         own = np.maximum(_resized(shape, each.size), 0.03 * shape.mean() / each.size)
+        for bins, leak in ((5, 0.05), (9, 1e-3)) if scale < 1 else ():
+            own = np.maximum(own, leak * ndimage.maximum_filter1d(own, bins, mode="wrap"))
         each.floor = np.outer(gains[: len(each.rows)], own.astype(np.float32))
 
 
@@ -116,7 +118,8 @@ def _shape(iq: np.ndarray, used: Spectrogram, quiet: np.ndarray, count: float) -
 
     busiest = ndimage.uniform_filter1d(pooled(used.rows, max(len(used.rows) // 8, 1)), 3).max(0)
     layers = [under(width) for width in _HUMPS]
-    floor = np.full(size, layers[0].min())
+    lowest = layers[0].min(), layers[-1].min()  # the second, if only a narrow stop band shows the noise
+    floor = np.full(size, lowest[int(lowest[1] < lowest[0] / 2)])
     for width, layer in zip(_HUMPS, layers, strict=True):
         raised = layer > _STEP * floor
         if width == _HUMPS[0]:
@@ -133,6 +136,8 @@ def _shape(iq: np.ndarray, used: Spectrogram, quiet: np.ndarray, count: float) -
                 floor[bins] = layer[bins]  # too faint to show any structure
                 continue
             stretch = _where_quiet(used, hump, layer)
+            if is_passband and np.mean(quiet[body] > 3 * layer[body]) > 0.5 and width < _HUMPS[0]:
+                continue  # only the valleys of a grid of channels
             if not has_structure(iq, stretch if is_passband else replace(stretch, neighbours=())):
                 floor[bins] = layer[bins]
     return floor

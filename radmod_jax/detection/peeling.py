@@ -29,6 +29,10 @@ def signals_in(samples: np.ndarray, band: tuple[float, float] = EVERYWHERE) -> t
     maps = spectrograms(iq)
     set_floors(iq, maps, faults.silences, max(THRESHOLDS.dynamic_range * faults.power, faults.rounding))
     faults = faults.given_noise(float(np.median(maps[1].floor[0])))
+
+    def explains(source: Box, box: Box) -> bool:
+        return is_artefact(iq, box, source, faults.clipped_share(source) > 0.01)
+
     bare = replace(maps[1], floor=maps[1].floor.copy())
     found, has_spurs = list[Box](), False
     for first, tile, level in itertools.islice(cfar.seeds(maps, len(iq)), THRESHOLDS.most_signals):
@@ -42,11 +46,8 @@ def signals_in(samples: np.ndarray, band: tuple[float, float] = EVERYWHERE) -> t
         if is_significant(box):
             box = with_partners(iq, maps, box, within, faults.clipped_share(box) > 0.01)
             box = replace(box, stop=min(box.stop, len(iq)), spans=np.minimum(box.spans, len(iq)))
-            if not (
-                any(is_artefact(iq, box, source, faults.clipped_share(source) > 0.01) for source in found)
-                or _is_hump(iq, maps, box, faults)
-            ):
-                found = _with(found, box)
+            if not (any(explains(source, box) for source in found) or _is_hump(iq, maps, box, faults)):
+                found = _with([each for each in found if not explains(box, each)], box)
             for each in maps:
                 _peel(each, box, faults.clipped_share(box), level)
         else:  # the floor is a little too low there
@@ -74,8 +75,12 @@ def _measured(box: Box, bare: Spectrogram, scale: float) -> Box:
 
 def _is_hump(iq: np.ndarray, maps: list[Spectrogram], box: Box, faults: Faults) -> bool:
     """Whether it is the receiver's own: the wander about its DC offset, or noise that its filters shaped."""
-    if box.duration < min(600, len(iq) / 64) and (box.start < 16 or box.stop > len(iq) - 16):
-        return True  # the block's own edge
+    if (
+        box.duration < min(600, len(iq) / 64)
+        and box.low < 0 < box.high
+        and (box.start < 16 or box.stop > len(iq) - 16)
+    ):
+        return True  # the DC offset's step at the block's edge
     is_steady = box.duration > 0.9 * len(iq) and len(box.spans) <= 3
     if box.is_line or (box.width < _NARROWEST_HUMP and not box.low < 0 < box.high):
         return is_steady and box.low < 0 < box.high
@@ -87,7 +92,11 @@ def _is_hump(iq: np.ndarray, maps: list[Spectrogram], box: Box, faults: Faults) 
         return False
     frequencies, excess, _ = centred_spectrum(finest_needed(maps, box), box, EVERYWHERE)
     inside = excess[np.abs(frequencies - box.centre) < box.width]
-    is_channel = box.width < 0.3 and has_sharp_edges(ndimage.uniform_filter1d(inside, len(inside) // 16 | 1))
+    is_channel = (
+        box.width < 0.3
+        and box.low * box.high > 0
+        and has_sharp_edges(ndimage.uniform_filter1d(inside, len(inside) // 16 | 1))
+    )
     return not (is_channel or has_structure(iq, box))
 
 
@@ -97,6 +106,15 @@ def _with(found: list[Box], box: Box) -> list[Box]:
     def is_part(other: Box) -> bool:
         shared = max(box.shared_time(other), 0) * max(box.shared_band(other), 0)
         smaller, larger = sorted((box, other), key=lambda each: each.area)
+        # A step of the receiver's gain changes a signal's power, but neither its band nor its SNR.
+        snrs = sorted(each.density / each.noise for each in (box, other))
+        is_stepped = not 1 / 3 < box.power / other.power < 3 and snrs[1] < 1.5 * snrs[0]
+        if (
+            is_stepped
+            and box.shared_time(other) > -4096
+            and box.shared_band(other) > 0.8 * max(box.width, other.width)
+        ):
+            return True
         return shared > 0.5 * smaller.area and larger.energy > 0.3 * smaller.energy
 
     parts = [other for other in found if is_part(other)]

@@ -93,7 +93,7 @@ def _goes_on(before: Box, box: Box, lost: np.ndarray) -> bool:
     if not (at_a_seam and -_BLUR < pause <= max(map(_longest_pause, (before, box)))):
         return False
     shared = box.shared_band(before) / min(box.width, before.width)
-    is_sweep = abs(shared) < 0.05 and not box.is_line and _ratio(box.power, before.power) < 2
+    is_sweep = shared > -0.05 and abs(box.start - before.stop) < 64 and _ratio(box.power, before.power) < 2
     return is_sweep or (shared > 0.5 and _ratio(box.width, before.width) < 8)
 
 
