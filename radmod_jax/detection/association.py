@@ -12,6 +12,7 @@ from radmod_jax.detection.extent import (
     centred_spectrum,
     finest_needed,
     is_significant,
+    with_band,
     with_time,
 )
 from radmod_jax.detection.settings import THRESHOLDS
@@ -42,6 +43,8 @@ def with_partners(
             break
     if whole is box:
         return box
+    measured = with_band(finest_needed(maps, whole), whole, within)
+    whole = replace(whole, low=min(whole.low, measured.low), high=max(whole.high, measured.high))
     # Each tone of FSK seemed keyed, and its pauses seemed to join packets that the whole shows apart.
     anchor = box.spans[len(box.spans) // 2]
     timed = with_time(maps, replace(whole, spans=np.array([[box.start, box.stop]])), int(anchor.mean()))
@@ -94,7 +97,7 @@ def _joined(iq: np.ndarray, box: Box, other: Box, is_clipped: bool) -> Box | Non
     )
     powers = np.mean(np.abs(parts) ** 2, 1) + 1e-300
     expected = (box.power + box.noise * abs(apart)) * len(bins) * length / (2 * count) ** 2
-    if other.power > 10 * box.power or powers[0] > 4 * expected:
+    if other.power > (30 if touches else 4) * box.power or powers[0] > 4 * expected:
         return None  # it would be the lesser part, or others fill the space between
     if powers[1] < 0.2 * powers[0] * other.power / box.power:
         return None  # the other is not on the air throughout
@@ -146,6 +149,9 @@ def is_artefact(iq: np.ndarray, box: Box, source: Box, is_clipped: bool) -> bool
     )
     if is_clipped and is_spur and box.power < THRESHOLDS.artefact**2 * source.power:
         return True  # it comes and goes with the gain of an overloaded receiver
+    if box.duration < source.duration / 10 and box.shared_time(source) > -0.02 * source.duration:
+        if box.shared_band(source) > 0.9 * source.width and source.width < box.width < 3 * source.width < 0.4:
+            return True  # a moment of it, as short frames blur it
     if box.start < source.start - blur or box.stop > source.stop + blur or box.energy > source.energy:
         return False
     if len(source.spans) > 3 and box.power < 3 * THRESHOLDS.artefact * source.power:

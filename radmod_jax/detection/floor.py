@@ -10,7 +10,7 @@ from radmod_jax.detection.cfar import upper_limit
 from radmod_jax.detection.settings import THRESHOLDS
 from radmod_jax.detection.spans import Span, pooled, runs_of
 from radmod_jax.detection.spectrograms import BINS_A_CELL, POOL, Spectrogram
-from radmod_jax.detection.structure import has_sharp_edges, has_structure, samples_for_structure
+from radmod_jax.detection.structure import has_sharp_edges, has_structure, is_too_brief, samples_for_structure
 
 _BANDS = 16  # whose levels show the gain
 _SEGMENTS = 24  # of the block, whose quietest show the shape
@@ -36,7 +36,7 @@ def set_floors(iq: np.ndarray, maps: list[Spectrogram], silences: list[Span], le
         quiet, count = _quiet_levels(rows[is_usual])
         shape = _shape(iq, used, np.maximum(quiet, least), count)
         if used is maps[1]:
-            fine = _gain(bands, shape.reshape(_BANDS, -1).sum(1))
+            fine = _gain(bands, np.where(quiet > 3 * shape, quiet, shape).reshape(_BANDS, -1).sum(1))
             # Ducking is brief, and fools nothing. So the floor keeps the level that the noise returns to.
             usual = np.median(fine[is_usual])
             fine = ndimage.maximum_filter1d(np.where(fine > 1.15 * usual, fine, usual), 5)
@@ -135,8 +135,10 @@ def _shape(iq: np.ndarray, used: Spectrogram, quiet: np.ndarray, count: float) -
             if not is_passband and (layer[bins] < 2 * floor[bins]).all():
                 floor[bins] = layer[bins]  # too faint to show any structure
                 continue
+            if is_too_brief(hump) and layer[bins].max() > 10 * floor[bins].min():
+                continue
             stretch = _where_quiet(used, hump, layer)
-            if is_passband and np.mean(quiet[body] > 3 * layer[body]) > 0.5 and width < _HUMPS[0]:
+            if is_passband and np.mean(quiet[body] > 3 * layer[body]) > 0.3 and width < _HUMPS[0]:
                 continue  # only the valleys of a grid of channels
             if not has_structure(iq, stretch if is_passband else replace(stretch, neighbours=())):
                 floor[bins] = layer[bins]

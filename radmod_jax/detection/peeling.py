@@ -14,7 +14,7 @@ from radmod_jax.detection.floor import add_spurs, set_floors
 from radmod_jax.detection.receiver import Faults, inspected
 from radmod_jax.detection.settings import THRESHOLDS
 from radmod_jax.detection.spectrograms import POOL, Spectrogram, spectrograms
-from radmod_jax.detection.structure import has_sharp_edges, has_structure
+from radmod_jax.detection.structure import has_sharp_edges, has_structure, is_too_brief
 
 EVERYWHERE = (-0.5, 0.5)
 _SPUR_WIDTH = 0.001
@@ -45,6 +45,8 @@ def signals_in(samples: np.ndarray, band: tuple[float, float] = EVERYWHERE) -> t
             box = with_time(maps, box, (box.start + box.stop) // 2)
         if is_significant(box):
             box = with_partners(iq, maps, box, within, faults.clipped_share(box) > 0.01)
+            if within != EVERYWHERE and _is_cut(box, within):  # perhaps it only reaches in from outside
+                box = with_partners(iq, maps, grown(maps, box, EVERYWHERE, maps[1]), EVERYWHERE, False)
             box = replace(box, stop=min(box.stop, len(iq)), spans=np.minimum(box.spans, len(iq)))
             if not (any(explains(source, box) for source in found) or _is_hump(iq, maps, box, faults)):
                 found = _with([each for each in found if not explains(box, each)], box)
@@ -56,6 +58,12 @@ def signals_in(samples: np.ndarray, band: tuple[float, float] = EVERYWHERE) -> t
             rows = first.rows_in(min(box.start, tile.start), max(box.stop, tile.stop))
             first.floor[rows, bins] = np.maximum(first.floor[rows, bins], level)
     return [_measured(box, bare, faults.scale**2) for box in found], faults
+
+
+def _is_cut(box: Box, band: tuple[float, float]) -> bool:
+    """By one edge of the band alone. The two ends of a real signal's spectrum cut nothing."""
+    reach = max(0.1 * box.width, 1 / 512)
+    return (box.low < band[0] + reach) != (box.high > band[1] - reach) and band != (0, 0.5)
 
 
 def _measured(box: Box, bare: Spectrogram, scale: float) -> Box:
@@ -77,7 +85,7 @@ def _is_hump(iq: np.ndarray, maps: list[Spectrogram], box: Box, faults: Faults) 
     """Whether it is the receiver's own: the wander about its DC offset, or noise that its filters shaped."""
     if (
         box.duration < min(600, len(iq) / 64)
-        and box.low < 0 < box.high
+        and abs(box.centre) < 0.01
         and (box.start < 16 or box.stop > len(iq) - 16)
     ):
         return True  # the DC offset's step at the block's edge
@@ -92,12 +100,14 @@ def _is_hump(iq: np.ndarray, maps: list[Spectrogram], box: Box, faults: Faults) 
         return False
     frequencies, excess, _ = centred_spectrum(finest_needed(maps, box), box, EVERYWHERE)
     inside = excess[np.abs(frequencies - box.centre) < box.width]
+    if box.width < _NARROWEST_HUMP and excess[np.abs(frequencies) < 3e-4].sum() > 0.35 * inside.sum():
+        return True  # 1/f noise
     is_channel = (
         box.width < 0.3
         and box.low * box.high > 0
         and has_sharp_edges(ndimage.uniform_filter1d(inside, len(inside) // 16 | 1))
     )
-    return not (is_channel or has_structure(iq, box))
+    return not (is_channel or (is_too_brief(box) and box.density > 10 * box.noise) or has_structure(iq, box))
 
 
 def _with(found: list[Box], box: Box) -> list[Box]:

@@ -22,6 +22,11 @@ def samples_for_structure(box: Box) -> int:
     return int(min(box.duration, independent / box.width, _MOST_READ))
 
 
+def is_too_brief(box: Box) -> bool:
+    """Whether a signal in it could well show no structure, as one that fills a short file does."""
+    return box.area < 2000 and box.duration < 2**14
+
+
 def has_structure(samples: Samples, box: Box) -> bool:
     """Whether the band, less `box.neighbours`, has a carrier, a steady envelope, a clock or a prefix."""
     length = samples_for_structure(box)
