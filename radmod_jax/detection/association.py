@@ -97,7 +97,7 @@ def _joined(iq: np.ndarray, box: Box, other: Box, is_clipped: bool) -> Box | Non
     )
     powers = np.mean(np.abs(parts) ** 2, 1) + 1e-300
     expected = (box.power + box.noise * abs(apart)) * len(bins) * length / (2 * count) ** 2
-    if other.power > (30 if touches else 4) * box.power or powers[0] > 4 * expected:
+    if other.power > (30 if touches and not box.is_line else 4) * box.power or powers[0] > 4 * expected:
         return None  # it would be the lesser part, or others fill the space between
     if powers[1] < 0.2 * powers[0] * other.power / box.power:
         return None  # the other is not on the air throughout
@@ -126,7 +126,8 @@ def _joined(iq: np.ndarray, box: Box, other: Box, is_clipped: bool) -> Box | Non
     is_far = (is_clipped and abs(apart) > 0.05) or np.mean(ours[8:] * ours[:-8]) > 0.7 * ours.var() > 0.1
     if (is_far and not touches) or box.longest_pause:  # keying has set a keyed signal's band already
         return None
-    if abs(np.mean(beside * mirror * own.conj() ** 2)) > max(
+    # Sidebands hold less than their carrier.
+    if other.power < 0.6 * box.power and abs(np.mean(beside * mirror * own.conj() ** 2)) > max(
         THRESHOLDS.dependence * purity[0] * purity[1], scatter
     ):
         return replace(

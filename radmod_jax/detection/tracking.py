@@ -46,7 +46,10 @@ class Tracker:
             wait = 3 * np.ptp(spans[-2:, 0]) if len(spans) > 2 else 1000 * last[-1].duration
             goes_on = now - last[-1].stop < min(max(wait, _longest_pause(last[-1])), patience)
             if goes_on and last[0].start >= overdue and len(spans) < _MOST_SPANS:
-                waiting += last
+                # A pulse that the block cuts short may yet belong to the run before it.
+                waiting += (
+                    over.pop() if over and now - last[0].start < patience and now - last[0].stop < 64 else []
+                ) + last
             else:
                 over.append(last)
             closed += [signal for series in over for signal in _signals(series)]
@@ -103,7 +106,7 @@ def _series(boxes: list[Box]) -> list[list[Box]]:
     for box in sorted(boxes, key=lambda box: box.start):
         last = runs[-1] if runs else []
         spans = np.concatenate([each.spans[-3:] for each in last[-3:]] + [box.spans[:3]])
-        if last and box.shared_band(last[-1]) > 0 and _is_regular(spans, 0):
+        if last and _is_on_channel(box, last[0]) and _is_regular(spans, 0):
             last.append(box)
         else:
             runs.append([box])
