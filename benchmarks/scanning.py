@@ -51,14 +51,14 @@ def weak_bursts(scan: Scan, trials: int) -> Iterator[Row]:
         signal = (psk, qam, lambda *shape: fsk(*shape, index=0.5))[trial % 3](rng, 200, rate)
         iq = noise(rng, 4 * len(signal) + 20_000) + np.complex64(trial % 2)
         start, frequency = int(rng.integers(len(iq) - len(signal))), rng.uniform(-0.25, 0.25)
-        add(iq, signal, start, frequency, 10**0.6 * rate)
+        add(iq, signal, start, frequency, rate)
         truth = Box(start, start + len(signal), frequency - rate / 2, frequency + rate / 2)
         hits += any(
             each.box.shared_time(truth) > 0.5 * max(truth.duration, each.box.duration)
             and each.box.shared_band(truth) > 0.5 * max(rate, each.box.width / 2)
             for each in scan(from_array(iq))
         )
-    yield "bursts of 200 symbols at 6 dB found, 3 to 2,000 samples a symbol", f"{hits} of {trials}"
+    yield "bursts of 200 symbols at 0 dB found, 3 to 2,000 samples a symbol", f"{hits} of {trials}"
 
 
 def write_capture(path: Path, seconds: float) -> None:

@@ -97,7 +97,7 @@ def _joined(iq: np.ndarray, box: Box, other: Box, is_clipped: bool) -> Box | Non
     )
     powers = np.mean(np.abs(parts) ** 2, 1) + 1e-300
     expected = (box.power + box.noise * abs(apart)) * len(bins) * length / (2 * count) ** 2
-    if other.power > (30 if touches and not box.is_line else 4) * box.power or powers[0] > 4 * expected:
+    if other.power > (30 if touches and not box.is_line else 4) * box.power or powers[0] > 2.5 * expected:
         return None  # it would be the lesser part, or others fill the space between
     if powers[1] < 0.2 * powers[0] * other.power / box.power:
         return None  # the other is not on the air throughout

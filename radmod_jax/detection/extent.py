@@ -167,7 +167,9 @@ def with_time(maps: list[Spectrogram], box: Box, anchor: int) -> Box:
 
 def _timed(spectrogram: Spectrogram, box: Box, start: float, stop: float, anchor: int | None) -> Box:
     """With its spans between those times: all, or those of the transmission at `anchor`."""
-    bins, hop = spectrogram.bins(box.low, box.high), spectrogram.hop
+    # A sweep ends at the edge of its band, where a frame spreads it over the next bin.
+    spread = (box.width * spectrogram.size > 6) * 0.75 / spectrogram.size
+    bins, hop = spectrogram.bins(box.low - spread, box.high + spread), spectrogram.hop
     first, last = spectrogram.span(start, stop)
     level, floor = spectrogram.envelope(first, last, bins)
     inside = slice(*(frame - first for frame in spectrogram.span(box.start, box.stop)))

@@ -43,7 +43,10 @@ def signals_in(samples: np.ndarray, band: tuple[float, float] = EVERYWHERE) -> t
         if may_be_spur and not has_spurs and add_spurs(maps, level, faults.power * bool(len(faults.clipped))):
             has_spurs = True
             box = with_time(maps, box, (box.start + box.stop) // 2)
-        if is_significant(box):
+        if faults.is_rectified(box):
+            for each in maps:
+                _peel(each, box, 0.0, level)
+        elif is_significant(box):
             box = with_partners(iq, maps, box, within, faults.clipped_share(box) > 0.01)
             if within != EVERYWHERE and _is_cut(box, within):  # perhaps it only reaches in from outside
                 box = with_partners(iq, maps, grown(maps, box, EVERYWHERE, maps[1]), EVERYWHERE, False)

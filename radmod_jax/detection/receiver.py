@@ -9,6 +9,7 @@ from radmod_jax.detection.spans import Span, runs_of
 from radmod_jax.detection.spectra import power_of
 
 _FEWEST_LEVELS = 12  # fewer may be a clean signal's own
+_FULL_SCALE_POWER = 0.05  # the least of a signal that clips
 _SILENCE = 32  # samples that are all the same
 
 
@@ -25,8 +26,14 @@ class Faults(NamedTuple):
 
     def clipped_share(self, box: Box) -> float:
         """Of the samples in which a signal is on, if it is strong enough to be the cause."""
-        if box.power < 0.05:
-            return 0.0
+        return self._share_at_full_scale(box) if box.power >= _FULL_SCALE_POWER else 0.0
+
+    def is_rectified(self, box: Box) -> bool:
+        """Whether it is the offset that uneven clipping makes of a stronger signal."""
+        is_offset = box.is_line and box.low < 0 < box.high and box.power < _FULL_SCALE_POWER
+        return is_offset and self._share_at_full_scale(box) > 0.01
+
+    def _share_at_full_scale(self, box: Box) -> float:
         return float(
             np.diff(np.searchsorted(self.clipped, box.spans)).sum() / max(np.diff(box.spans).sum(), 1)
         )
