@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from radmod_jax.detection import Detection
 from radmod_jax.dsp.symbol_rate import symbol_rate
 from radmod_jax.errors import RadmodError
 from radmod_jax.inference.classifier import Classifier
 from radmod_jax.inference.contract import Pieces
+from radmod_jax.inference.contract.segments import Segment
 from radmod_jax.inference.decision import NOISE, UNKNOWN, Naming, members_of
 from radmod_jax.inference.designs import rule_for
 from radmod_jax.inference.inputs import SignalError
@@ -37,6 +39,13 @@ def name_signals(
     """
     judged = judge(classifier, cutouts, classes)
     return [with_symbol_rate(each.naming, pieces) for each, pieces in zip(judged, cutouts, strict=True)]
+
+
+def measured(segment: Segment, naming: Naming) -> Detection:
+    """A named signal, with what its label lets one measure."""
+    box, pieces, decimation = segment
+    rate = decimation and with_symbol_rate(naming, pieces).symbol_rate
+    return Detection(box, *naming[:3], rate / decimation if rate and decimation else None)
 
 
 def with_symbol_rate(naming: Naming, pieces: Pieces) -> Naming:

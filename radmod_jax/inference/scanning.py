@@ -14,7 +14,7 @@ from radmod_jax.inference.classifier import Classifier, load
 from radmod_jax.inference.contract.segments import boxes_in, check_length, segment
 from radmod_jax.inference.decision import NOISE, UNKNOWN, members_of
 from radmod_jax.inference.inputs import SignalError
-from radmod_jax.inference.naming import judge, with_symbol_rate
+from radmod_jax.inference.naming import judge, measured
 from radmod_jax.io import Recording, read
 from radmod_jax.io.adapters import from_array, swapped
 from radmod_jax.progress import announce
@@ -233,6 +233,4 @@ def named(
                 f"the signal from {box.start} to {box.stop} {error.cause}; "
                 "pick another stretch with --start and --stop, or use the general model"
             ) from None
-        for (box, pieces, decimation), (naming, *_) in zip(segments, judged, strict=True):
-            rate = decimation and with_symbol_rate(naming, pieces).symbol_rate
-            yield Detection(box, *naming[:3], rate / decimation if rate and decimation else None)
+        yield from (measured(each, naming) for each, (naming, *_) in zip(segments, judged, strict=True))
