@@ -150,9 +150,10 @@ def is_artefact(iq: np.ndarray, box: Box, source: Box, is_clipped: bool) -> bool
     )
     if is_clipped and is_spur and box.power < THRESHOLDS.artefact**2 * source.power:
         return True  # it comes and goes with the gain of an overloaded receiver
-    if box.duration < source.duration / 10 and box.shared_time(source) > -0.02 * source.duration:
-        if box.shared_band(source) > 0.9 * source.width and source.width < box.width < 3 * source.width < 0.4:
-            return True  # a moment of it, as short frames blur it
+    is_moment = box.duration < source.duration / 10 and box.shared_time(source) > -0.02 * source.duration
+    is_blurred = source.width < box.width < 3 * source.width < 0.4
+    if is_moment and is_blurred and box.shared_band(source) > 0.9 * source.width:
+        return True  # as short frames show it
     if box.start < source.start - blur or box.stop > source.stop + blur or box.energy > source.energy:
         return False
     if len(source.spans) > 3 and box.power < 3 * THRESHOLDS.artefact * source.power:

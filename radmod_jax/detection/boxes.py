@@ -34,7 +34,7 @@ class Stretch:
         return self.samples[self.start + start : self.start + stop]
 
 
-_LEAST_PACKET = 100  # time-bandwidth product
+LEAST_PACKET = 100  # time-bandwidth product
 _MOST_NEIGHBOURS = 64  # of all of a signal's parts together
 
 
@@ -122,7 +122,7 @@ class Box:
     @property
     def packets(self) -> "list[Box]":
         """The bursts of a train, if each is long enough to be a packet and not just a pulse."""
-        if (self.pulse_width or 0) * self.width < _LEAST_PACKET:
+        if (self.pulse_width or 0) * self.width < LEAST_PACKET:
             return []
         return [
             replace(self, start=start, stop=stop, pulses=(), spans=np.array([[start, stop]]))

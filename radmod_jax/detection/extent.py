@@ -24,11 +24,11 @@ def grown(maps: list[Spectrogram], seed: Box, within: tuple[float, float], first
         if len(level) and level.max() > 4 * max(np.median(level), floor[level.argmax()]):
             start = (start + 8 * int(level.argmax())) * maps[1].hop
             seed, first = replace(seed, start=start, stop=start + 8 * maps[1].hop), maps[1]
-    box, anchor = seed, (seed.start + seed.stop) // 2
+    box, last, anchor = seed, seed, (seed.start + seed.stop) // 2
     for turn in range(_TURNS):
-        last, box = box, with_band(first if turn == 0 else finest_needed(maps, box), box, within)
+        box = with_band(first if turn == 0 else finest_needed(maps, box), box, within)
         box = with_time(maps, box, anchor)
-        longer, wider = box.duration / last.duration, box.width / last.width
+        longer, wider, last = box.duration / last.duration, box.width / last.width, box
         if turn and (max(longer, 1 / longer) < 1.05 or not is_significant(box)):
             break
         if turn > 1 and min(longer, wider) > 1:  # a sweep, which would gain only a little at each turn

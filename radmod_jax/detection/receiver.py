@@ -11,6 +11,7 @@ from radmod_jax.detection.spectra import power_of
 _FEWEST_LEVELS = 12  # fewer may be a clean signal's own
 _FULL_SCALE_POWER = 0.05  # the least of a signal that clips
 _SILENCE = 32  # samples that are all the same
+_REACH = 3  # samples on each side that predict one
 
 
 class Faults(NamedTuple):
@@ -60,13 +61,15 @@ def inspected(samples: np.ndarray) -> tuple[np.ndarray, Faults]:
     for start, stop in silences:
         around = iq[max(start - _SILENCE, 0) : stop + _SILENCE]
         around[around == iq[start]] = 0
+    clipped = _clipped(iq)
+    _unwrap(iq, clipped)
     dc = dc_offset(iq)
     cleaned = iq - np.complex64(dc)
     for start, stop in silences:
         near = slice(max(start - _SILENCE, 0), stop + _SILENCE)
         cleaned[near][iq[near] == 0] = 0
     power = float(power_of(cleaned[::7]).mean(dtype=float)) or float(power_of(cleaned).mean(dtype=float))
-    return cleaned, Faults(scale, power, dc, quantisation_noise(iq), _clipped(iq), silences)
+    return cleaned, Faults(scale, power, dc, quantisation_noise(iq), clipped, silences)
 
 
 def _clipped(iq: np.ndarray) -> np.ndarray:
@@ -77,6 +80,21 @@ def _clipped(iq: np.ndarray) -> np.ndarray:
     if rail < 16 or rail == near or rail < 0.25 * near:
         return np.zeros(0, int)
     return np.flatnonzero((np.abs(parts) >= 0.99 * glance.max()).reshape(-1, 2).any(1))
+
+
+def _unwrap(iq: np.ndarray, clipped: np.ndarray) -> None:
+    """Some converters store their top code as the bottom one. The samples around tell which was meant."""
+    places = clipped[(clipped >= _REACH) & (clipped < len(iq) - _REACH)]
+    parts = iq.view(np.float32).reshape(-1, 2)
+    rail = parts[places].min(initial=0)
+    is_low = parts[places] == rail
+    if not rail or (parts[places] == parts[places].max()).sum() > is_low.sum() / 4:
+        return
+    parts[places] *= ~is_low
+    around = iq[places + np.delete(np.arange(-_REACH, _REACH + 1), _REACH)[:, None]]
+    expected = (around.conj() @ iq[places]) @ around
+    signs = np.sign(expected.view(np.float32).reshape(-1, 2))
+    parts[places] += is_low * np.where(signs > 0, -rail, rail)
 
 
 def dc_offset(iq: np.ndarray) -> complex:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from radmod_jax.detection.boxes import Box, hull
+from radmod_jax.detection.boxes import LEAST_PACKET, Box, hull
 from radmod_jax.detection.spans import Span, time_within
 
 _MOST_EMITTERS = 256  # the latest ones, which a new signal is compared with
@@ -75,8 +75,9 @@ class Tracker:
 
 def _is_on_channel(box: Box, other: Box) -> bool:
     """The band of a coded pulse is measured loosely, but its length is not."""
-    is_same_length = _ratio(box.shortest_span, other.shortest_span) < 1.1
-    return box.shared_band(other) > (0.1 if is_same_length else 0.4) * max(box.width, other.width)
+    is_pulse = box.shortest_span * box.width < LEAST_PACKET
+    is_same_pulse = is_pulse and _ratio(box.shortest_span, other.shortest_span) < 1.1
+    return box.shared_band(other) > (0.1 if is_same_pulse else 0.4) * max(box.width, other.width)
 
 
 def _ratio(one: float, other: float) -> float:

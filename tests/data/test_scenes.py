@@ -80,7 +80,7 @@ def test_overlap(true, found, outcome):
 def test_written_scenes_score_as_drawn_ones(cli, tmp_path, monkeypatch):
     truths = [[box for box in boxes if not box.optional] for _, boxes in scenes.draw(SceneSet(2**16), 2)]
     answers = iter([[SimpleNamespace(box=box) for box in (*boxes[1:], boxes[1])] for boxes in truths] * 2)
-    monkeypatch.setattr("radmod_jax.cli.scenes.scan", lambda *_: next(answers))
+    monkeypatch.setattr("radmod_jax.cli.scenes.detections_in", lambda *_: next(answers))
     for _ in range(2):  # the second replaces the first
         assert "Wrote 2 scenes" in cli("generate", "scenes", "--out", tmp_path, "--split=test", *SMALL).out
     (written,), (drawn,) = (

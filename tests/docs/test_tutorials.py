@@ -40,9 +40,9 @@ def follow(cli, tmp_path, monkeypatch):
 
 def test_from_a_capture_to_a_fitted_model(follow):
     scanned, fitted, classified, evaluated = follow("tutorial-capture.md")
-    assert scanned.count("2FSK") == 12
+    assert re.findall(r"2FSK .* (\d+)$", scanned, re.MULTILINE) == ["6", "6"]  # repeats
     assert "2 classes from 12 signals" in fitted
-    assert re.findall("door|meter", classified) == ["door", "meter"] * 6
+    assert re.findall("door|meter", classified) == ["door", "meter"]
     assert re.search(r"Accuracy 100\b.* on 12 signals", evaluated)
 
 
