@@ -9,7 +9,7 @@ _Z95 = 1.959964
 _MOST_SNR_LEVELS = 64  # more than these are measured SNRs, which are grouped by whole decibels
 
 
-def wilson_interval(correct: float, count: int) -> tuple[float, float]:
+def wilson_interval(correct: float, count: float) -> tuple[float, float]:
     """The 95% confidence interval of an accuracy of `correct` in `count`."""
     centre = (correct + _Z95**2 / 2) / (count + _Z95**2)
     half = _Z95 / (count + _Z95**2) * np.sqrt(correct * (count - correct) / count + _Z95**2 / 4)

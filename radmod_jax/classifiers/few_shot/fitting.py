@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from radmod_jax.classifiers.few_shot.examples import Examples, gathered, opened, prepared
 from radmod_jax.classifiers.few_shot.experts import IMAGES, Trained, train_experts
-from radmod_jax.classifiers.few_shot.folds import assign_folds
+from radmod_jax.classifiers.few_shot.folds import assign_folds, independent_trials
 from radmod_jax.classifiers.few_shot.stacking import Stack, fit_stack
 from radmod_jax.classifiers.few_shot.viewing import Survey, base_view, survey
 from radmod_jax.data.seen import joined, seen_in
@@ -102,8 +102,9 @@ def _learn(
     with threadpool_limits(1, "blas"):  # on these small products, threads spin and can cost 10 times more
         trained = train_experts(views, seen.spans, labels, folds)
         stack, shares, held_out = _stack(trained, labels, folds)
+    trials = independent_trials(labels, recordings, ungrouped)
     notes = data | {
-        "cross_validation": _estimate(held_out.argmax(1) == labels, labels, classes)
+        "cross_validation": _estimate(held_out.argmax(1) == labels, labels, classes, trials)
         | {"folds": int(folds.max() + 1), "ungrouped_classes": [classes[label] for label in ungrouped]},
         "examples": dict(zip(classes, np.bincount(labels).tolist(), strict=True)),
     }
@@ -157,11 +158,13 @@ def _stack(
     return Stack(stack.weights[shares[experts] > 0] / temperature, stack.bias / temperature), shares, held_out
 
 
-def _estimate(correct: np.ndarray, labels: np.ndarray, classes: tuple[str, ...]) -> dict[str, Any]:
+def _estimate(
+    correct: np.ndarray, labels: np.ndarray, classes: tuple[str, ...], trials: float
+) -> dict[str, Any]:
     by_class = np.bincount(labels, correct) / np.bincount(labels)
     return {
         "accuracy": float(correct.mean()),
-        "interval": list(wilson_interval(correct.sum(), len(correct))),
+        "interval": list(wilson_interval(correct.mean() * trials, trials)),
         "by_class": dict(zip(classes, by_class.tolist(), strict=True)),
     }
 

@@ -30,6 +30,17 @@ def assign_folds(
     return np.unique(folds, return_inverse=True)[1], ungrouped
 
 
+def independent_trials(labels: np.ndarray, groups: np.ndarray, ungrouped: np.ndarray) -> float:
+    """How many independent test signals a cross-validated accuracy is worth.
+
+    A group's signals of one class may be right or wrong together, so they count as one, weighted by their
+    number. Two signals that chance made alike each teach the other's fold, which doubles the variance.
+    """
+    units = np.where(np.isin(labels, ungrouped), -1 - np.arange(len(labels)), groups)
+    sizes = np.unique([labels, units], axis=1, return_counts=True)[1]
+    return float(len(labels) ** 2 / np.sum(sizes**2) / 2)
+
+
 def training_sets(labels: np.ndarray, folds: np.ndarray, held: int) -> dict[tuple[int, ...], np.ndarray]:
     """For each choice of `held` folds, a mask of signals outside them. Empty if a class could run out.
 

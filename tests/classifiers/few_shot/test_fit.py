@@ -9,9 +9,10 @@ from radmod_jax.classifiers.few_shot import templates
 from radmod_jax.classifiers.few_shot.discriminants import fit_kernel, fit_pairs
 from radmod_jax.classifiers.few_shot.examples import MAX_EXAMPLES, prepared
 from radmod_jax.classifiers.few_shot.expert_panel import kernel_scores, pair_scores
-from radmod_jax.classifiers.few_shot.folds import assign_folds, training_sets
+from radmod_jax.classifiers.few_shot.folds import assign_folds, independent_trials, training_sets
 from radmod_jax.classifiers.few_shot.stacking import fit_stack
 from radmod_jax.data import open_labelled
+from radmod_jax.report.metrics import wilson_interval
 
 CODES = np.random.default_rng(0).choice([-1, 1], (2, 15))
 NAMES = ["code <a>", "code β", "random chips", "sweep"]
@@ -92,6 +93,30 @@ def test_groups_expose_labels_that_only_name_a_recording():
         for given in (None, groups)
     )
     assert flattered["accuracy"] > 0.85 and honest["accuracy"] < 0.5
+    assert honest["interval"] == pytest.approx(wilson_interval(10 * honest["accuracy"], 10))
+
+
+@pytest.mark.parametrize("windows", [1, 6])
+def test_the_interval_holds_chance_for_a_learner_of_noise(windows):
+    """The learner takes the nearer class mean, and a recording's windows are much alike."""
+    rng, trials, missed = np.random.default_rng(0), 300, np.zeros(2)
+    groups = np.repeat(np.arange(40), windows)
+    labels = groups % 2
+    folds, ungrouped = assign_folds(labels, groups, 10, 0)
+    counts = independent_trials(labels, groups, ungrouped), len(labels)
+    for _ in range(trials):
+        features = rng.normal(size=(40, 100))[groups] + 0.2 * rng.normal(size=(len(groups), 100))
+        votes = (features @ features.T * (folds[:, None] != folds)) @ (2 * labels - 1)
+        intervals = np.array(
+            [wilson_interval(np.mean((votes > 0) == labels) * each, each) for each in counts]
+        )
+        missed += (intervals[:, 0] > 0.5) | (intervals[:, 1] < 0.5)
+    assert missed[0] / trials < 0.06 < missed[1] / trials
+
+
+def test_a_class_of_one_recording_counts_each_signal():
+    labels = np.repeat([0, 1], 6)
+    assert independent_trials(labels, labels, assign_folds(labels, labels, 5, 0)[1]) == 6
 
 
 def test_a_base_that_helps_is_saved_inside_the_model(fitted, fresh, tmp_path):
