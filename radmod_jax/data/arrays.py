@@ -15,6 +15,7 @@ from radmod_jax.data.splitting import split_named
 from radmod_jax.data.stored import StoredSource, make_index, row_reader, some_of
 from radmod_jax.errors import blaming, require
 from radmod_jax.io import hdf5, matlab, npy, samples
+from radmod_jax.io.archives import zip_members
 from radmod_jax.io.arrays import key_of, pairs
 from radmod_jax.io.disk import LazyArray
 from radmod_jax.io.recording import Choices
@@ -34,6 +35,12 @@ def open_arrays(path: Path, format: str, opener: Opener, labels: str | None) -> 
     if not (opener.variable or labels) and (known := public.open_known(path, arrays)):
         return known
     found = {role: [name for name in arrays if key_of(name).lower() in each] for role, each in names.items()}
+    if format == "npz" and not found["labels"]:
+        for name in (member.removesuffix(".npy") for member in zip_members(path.absolute())):
+            require(
+                name.lower() not in names["labels"],
+                f"{path}: {name} holds pickled objects, which are never loaded; save it with .astype(str)",
+            )
     if labels in arrays:
         found["labels"] = [str(labels)]
     require(
@@ -44,6 +51,10 @@ def open_arrays(path: Path, format: str, opener: Opener, labels: str | None) -> 
     columns = {role: np.squeeze(arrays[each[0]][...]) for role, each in found.items() if each}
     with blaming(f"{path}, {found['labels'][0]}"):
         classes, numbers = _numbered(columns.pop("labels"), columns.pop("classes", None), format == "mat")
+    require(
+        np.shape(columns.get("split", 0)) in ((), numbers.shape),
+        f"{path}: split must name one for each of the {len(numbers)} signals; correct or remove it",
+    )
     columns = {role: column for role, column in columns.items() if column.shape == numbers.shape}
     # Where two axes are as long as the labels. MATLAB has no custom, and v7.3 reverses the axes.
     choice = {"rows": 0, "columns": 1}.get(opener.format or "", None if format == "mat" else 0)
@@ -108,7 +119,9 @@ def _numbered(labels: np.ndarray, names: np.ndarray | None, is_matlab: bool) -> 
         first >= 0 and used[-1] - first < names.size,
         f"has labels from {used[0]} to {used[-1]}, but the file names {names.size} classes; correct one",
     )
-    return tuple(_text(names.ravel()[used - first])), numbers
+    named = tuple(_text(names.ravel()[used - first]))
+    require(len(set(named)) == len(named), f"gives two numbers one name, in {some_of(named)}; rename one")
+    return named, numbers
 
 
 def _signals(

@@ -1,6 +1,7 @@
 """Digests that know signals by their samples, whatever their files are called."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import msgspec
@@ -10,6 +11,8 @@ from radmod_jax.data.stored import StoredSource
 from radmod_jax.io import Recording, guards
 
 _PROBES, _PROBE_SAMPLES = 8, 4096
+_ALIKE = 0.95  # the correlation that rounding leaves to noise of one step
+_RIVALS = 8  # bounds the comparisons, as all the rows of a batch share a name
 _MOST_ROWS, _MOST_SAMPLES = 20_000, 2**25  # larger data is not read through
 
 
@@ -24,6 +27,30 @@ def fingerprint(signal: Recording | np.ndarray) -> bytes:
     with guards.parsing(getattr(signal, "path", "a signal"), "samples"):
         probes = list(stretches(starts[:: -(-len(starts) // _PROBES)]))
         return _digest(len(signal), probes if any(map(np.any, probes)) else stretches(starts))
+
+
+def of_originals(recordings: Iterable[Recording]) -> dict[Recording, bytes]:
+    """One fingerprint for a recording and its conversions, as from x.cu8 to x.wav, which may round it."""
+    marks: dict[Recording, bytes] = {}
+    namesakes: dict[tuple[str, int], dict[str, list[Recording]]] = defaultdict(lambda: defaultdict(list))
+    for each in recordings:
+        by_suffix = namesakes[each.path.stem, len(each)]
+        others = (
+            other
+            for kind in sorted(by_suffix.keys() - {each.path.suffix})
+            for other in by_suffix[kind][-_RIVALS:]
+        )
+        original = next((other for other in others if _is_conversion(each, other)), None)
+        marks[each] = fingerprint(each) if original is None else marks[original]
+        by_suffix[each.path.suffix].append(each)
+    return marks
+
+
+def _is_conversion(one: Recording, other: Recording) -> bool:
+    with guards.parsing(one.path, "samples"):
+        heads = [each.decode(0, min(len(each), _PROBE_SAMPLES)).astype(complex) for each in (one, other)]
+    first, second = (head - head.mean() for head in heads)
+    return bool(np.vdot(first, second).real > _ALIKE * np.linalg.norm(first) * np.linalg.norm(second))
 
 
 def of_rows(source: StoredSource) -> list[bytes]:

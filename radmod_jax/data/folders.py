@@ -8,9 +8,9 @@ from pathlib import Path
 from radmod_jax import io
 from radmod_jax.data import recordings
 from radmod_jax.data.recordings import Opener, Stretch, annotated, annotated_bands, own_labels, source_of
-from radmod_jax.data.splitting import SPLIT_NAMES
+from radmod_jax.data.splitting import split_of
 from radmod_jax.data.stored import StoredSource, some_of
-from radmod_jax.errors import RadmodError
+from radmod_jax.errors import RadmodError, require
 from radmod_jax.io import guards
 from radmod_jax.io.formats import SIGMF_META, UNTELLING_EXTENSIONS, is_hint
 from radmod_jax.progress import announce
@@ -18,22 +18,27 @@ from radmod_jax.progress import announce
 # Never raw samples, whatever `format` says. A file with no extension goes by its name.
 _DOCUMENTS = "txt md rst pdf html json yaml yml xml toml ini db log hdr png jpg jpeg svg py m grc zip xlsx"
 _DOCUMENTS += " readme license licence"
+_MODEL_WEIGHTS = "model.safetensors"  # a model may be saved beside the classes that it learned
 
 
 def open_folder(folder: Path, opener: Opener) -> StoredSource:
     unused: list[Path] = []
     subfolders = [path for path in _entries(folder) if path.is_dir()]
-    splits = [path for path in subfolders if path.name.lower() in SPLIT_NAMES]
+    splits = [path for path in subfolders if split_of(path.name)]
     if len(splits) < 2 and splits != subfolders:  # a lone "test" among others is a class
         splits = []
     found = [
-        stretch._replace(split=SPLIT_NAMES[part.name.lower()]) if splits else stretch
+        stretch._replace(split=split_of(part.name)) if splits else stretch
         for part in splits or [folder]
         for stretch in _stretches(part, opener, unused, is_split=bool(splits))
     ]
     if splits:
         unused += [path for path in _entries(folder) if path not in splits]
-    if not all(stretch.split for stretch in found):
+    if outside := [stretch.recording.path for stretch in found if not stretch.split]:
+        require(
+            len({stretch.split for stretch in found} - {None}) < 2,  # one alone may be any folder's name
+            f"{outside[0]}: is in no split, though other files are; move it into train or test",
+        )
         found = [stretch._replace(split=None) for stretch in found]
     source = source_of(str(folder), own_labels(str(folder), found))
     if unused:
@@ -43,23 +48,22 @@ def open_folder(folder: Path, opener: Opener) -> StoredSource:
 
 
 def _stretches(folder: Path, opener: Opener, unused: list[Path], is_split: bool) -> list[Stretch]:
-    """Those of its SigMF files if it has any, and else a whole recording for each file of a subfolder."""
+    """The labels of its SigMF files if any, and else a whole recording for each file of a subfolder."""
 
     def whole(path: Path) -> Iterator[Stretch]:
         label, inner = path.relative_to(folder).parts[:2]
         for recording in opener.read_all(path):
             band = annotated_bands(recording).get((0, len(recording), label))
-            yield Stretch(
-                recording, 0, len(recording), label, band=band, split=SPLIT_NAMES.get(inner.lower())
-            )
+            yield Stretch(recording, 0, len(recording), label, band=band, split=split_of(inner))
 
     entries, found = _entries(folder), []
     if marked := [path for path in entries if io.format_of(path) == "sigmf"]:
         found = list(opener.gather(marked, lambda path: annotated(opener.read_all(path))))
         used = {stretch.recording.path for stretch in found}
-        unused += [path for path in entries if path not in used]
-    for subfolder in [] if marked else entries:
-        files = list(_files(subfolder)) if subfolder.is_dir() else []
+        unused += [path for path in entries if found and path not in used]
+    for subfolder in [] if found else entries:
+        is_class = subfolder.is_dir() and not (subfolder / _MODEL_WEIGHTS).is_file()
+        files = list(_files(subfolder)) if is_class else []
         readable = [path for path in files if _is_recording(path, opener.format)]
         if files and not readable:
             opener.refuse(

@@ -6,14 +6,14 @@ from unicodedata import normalize
 
 from radmod_jax.errors import require
 
-_PLACE = "(core)?(samples?|time)?({})(samples?|index|idx|time)?"
+_PLACE = "(core|burst|packet|signal)?(samples?|time|t)?({})(samples?|index|idx|pos(ition)?|time)?"
 # A column's headings, without marks between words. A later pattern counts only if no earlier one is there.
 _HEADINGS = {
     "file": ("file(name)?", "(file)?path|recording"),
     "label": ("label", "class(name)?|modulation"),
     "start": (_PLACE.format("start|begin|onset|first"),),
-    "stop": (_PLACE.format("stop|end"),),
-    "length": (_PLACE.format("length|duration") + "|(core)?samplecount|n(um)?samples",),
+    "stop": (_PLACE.format("stop|end|finish"),),
+    "length": (_PLACE.format("len(gth)?|dur(ation)?") + "|(core)?samplecount|n(um)?samples",),
     "sample_rate": ("samp(le|ling)?(rate|frequency)|fs",),
     "variable": ("variable",),
     "snr_db": ("snr(db)?",),
@@ -78,7 +78,7 @@ def _meaning(position: int, cell: str) -> Column | None:
         for rank in (rank for rank, pattern in enumerate(patterns) if re.fullmatch(pattern, name)):
             if role in RANGE and unit in _SECONDS:
                 return Column(role, position, cell, 1, _SECONDS[unit])
-            if role in RANGE and unit not in _SAMPLES and (unit or re.search("time|duration", name)):
+            if role in RANGE and unit not in _SAMPLES and (unit or re.search("^t|time|dur", name)):
                 return Column(
                     role, position, cell, 2, doubt="samples or time; end it in (samples), (s) or (ms)"
                 )

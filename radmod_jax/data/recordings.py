@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from radmod_jax import io
-from radmod_jax.data.fingerprints import fingerprint
+from radmod_jax.data.fingerprints import of_originals
 from radmod_jax.data.stored import StoredSource, make_index
 from radmod_jax.errors import RadmodError, require
 from radmod_jax.io.formats import SIGMF_DATA, SIGMF_META, is_hint, sigmf_sibling
@@ -77,7 +77,7 @@ def source_of(name: str, stretches: Iterable[Stretch], classes: Sequence[str] | 
         found, f"{name}: holds no labelled signals; give each a class folder, a core:label or a manifest row"
     )
     read_from, starts, stops, names, snrs_db, _, banded, splits = zip(*found, strict=True)
-    marks = {recording: fingerprint(recording) for recording in dict.fromkeys(read_from)}
+    marks = of_originals(dict.fromkeys(read_from))
     group_of, _ = numbered(marks[recording] for recording in read_from)
     row_of, rows = numbered(zip(read_from, banded, splits, strict=True))
     _check_splits(name, found, group_of)

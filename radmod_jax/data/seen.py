@@ -13,6 +13,7 @@ import numpy as np
 from radmod_jax.data import fingerprints, generated
 from radmod_jax.data.captures import holds_captures
 from radmod_jax.data.source import Source, View
+from radmod_jax.data.splitting import split_of
 from radmod_jax.data.stored import StoredSource
 from radmod_jax.data.synthetic import SyntheticSource
 from radmod_jax.errors import require
@@ -58,6 +59,7 @@ def to_score(source: StoredSource, seen: Seen, split: str | None) -> StoredSourc
     """One of the data's own splits, or else of the model's. Its training signals only if asked for."""
     own = source.splits
     name = split or ("validation" if "test" not in own and "validation" in own else "test")
+    name = name if name in own else split_of(name) or name
     check_choice(name, {*own, *_USES, "test", "all"}, "split")
     if name in own:
         announce(f"{source.name}: using its {name} split, {own[name].size} of {source.size} signals")

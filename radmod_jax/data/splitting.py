@@ -1,5 +1,6 @@
 """Seeded splits that keep each group whole, and classes and SNRs in proportion."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,16 +9,22 @@ from radmod_jax.errors import RadmodError, require
 
 _DRAWS = 20  # where groups mix classes, one draw may leave a class off a side
 
-SPLIT_NAMES = {
+_SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
 
 
+def split_of(name: str) -> str | None:
+    """The split that a name such as "val" or "Test_set" means, if any."""
+    return _SPLIT_NAMES.get(re.sub(r"[ _-]?(set|data|split)$", "", name.lower()))
+
+
 def split_named(name: str) -> str:
-    require(name.lower() in SPLIT_NAMES, f"split = {name!r} must be train, validation or test")
-    return SPLIT_NAMES[name.lower()]
+    if split := split_of(name):
+        return split
+    raise RadmodError(f"split = {name!r} must be train, validation or test")
 
 
 def assign(

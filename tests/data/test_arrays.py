@@ -87,6 +87,9 @@ def test_options_name_the_arrays_in_a_config(tiny, tmp_path, noise):
         ("a.npz", (5, 40), {"y": NUMBERS / 2}, "not whole"),
         ("a.npz", (5, 40), {"y": ["a", "b", "", "a", "b"]}, "row 2 has no label"),
         ("a.npz", (5, 40), {"y": NUMBERS, "classes": ["a", "b"]}, "names 2 classes"),
+        ("a.npz", (5, 40), {"y": [0, 1, 2, 0, 1], "classes": ["a", "b", "a"]}, "two numbers one name"),
+        ("a.npz", (5, 40), {"y": NUMBERS, "split": ["train", "test"]}, "each of the 5 signals"),
+        ("a.npz", (5, 40), {"y": np.array(list("ababa"), object)}, "y holds pickled objects"),
         ("a.mat", (5, 5), {"y": NUMBERS}, "its rows or its columns"),
     ],
 )

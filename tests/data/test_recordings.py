@@ -73,7 +73,7 @@ def test_long_recordings_that_are_mostly_silent_are_told_apart(tmp_path):
 
 @pytest.mark.parametrize("pattern", ["SPLIT/{label}/{number}.cf32", "{label}/SPLIT/{number}.cf32"])
 def test_folders_of_splits_are_not_classes(tmp_path, noise, pattern):
-    for split in ("Train", "val", "test"):
+    for split in ("Train_set", "val", "test"):
         class_folders(tmp_path, noise, pattern.replace("SPLIT", split))
     source = open_labelled(tmp_path)
     assert source.classes == ("a", "b") and source.splits.keys() == {"train", "validation", "test"}
@@ -82,6 +82,31 @@ def test_folders_of_splits_are_not_classes(tmp_path, noise, pattern):
     shutil.copy(source.splits["train"].origin(0)[0].path, test.origin(0)[0].path.with_name("x.cf32"))
     with pytest.raises(RadmodError, match=r"0\.cf32 in train and .*x\.cf32 in test hold the same samples"):
         open_labelled(tmp_path)
+
+
+def test_a_file_outside_the_splits_does_not_cancel_them(tmp_path, noise):
+    class_folders(tmp_path, noise, "{label}/test/{number}.cf32")
+    noise(64).tofile(tmp_path / "a/extra.cf32")
+    assert not open_labelled(tmp_path).splits
+    class_folders(tmp_path, noise, "{label}/train/{number}.cf32")
+    with pytest.raises(RadmodError, match=r"extra\.cf32: is in no split"):
+        open_labelled(tmp_path)
+
+
+def test_a_model_or_an_unlabelled_recording_beside_the_classes_is_passed_over(tmp_path, noise, capsys):
+    class_folders(tmp_path, noise)
+    save_sigmf(tmp_path / "new", noise(64))
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/model.safetensors").write_text("weights")
+    assert names(open_labelled(tmp_path)) == list("aaabbb")
+    assert "passed over mine, new.sigmf-meta, with" in capsys.readouterr().err
+
+
+def test_a_conversion_shares_its_originals_group_but_a_namesake_does_not(tmp_path, noise):
+    class_folders(tmp_path, noise)
+    for number, iq in enumerate([np.fromfile(tmp_path / "a/0.cf32", np.complex64), noise(64)]):
+        (127.4 + 3 * iq.view(np.float32)).round().astype(np.uint8).tofile(tmp_path / f"a/{number}.cu8")
+    assert_array_equal(open_labelled(tmp_path).groups, [0, 0, 1, 2, 3, 4, 5, 6])
 
 
 def test_a_class_may_be_called_train(tmp_path, noise):
@@ -185,6 +210,9 @@ def test_manifest_rows(manifest, tmp_path, text):
     [
         ("start_sample,end", "2000,3500"),
         ("Sample Start,EndSample,start_freq,start (s)", "2000,3500,1,1"),
+        ("burst_start,len", "2000,1500"),
+        ("start_pos,finish", "2000,3500"),
+        ("t_start (ms),dur_ms,fs", "1,0.75,2e6"),
         ("core:sample_start,core:sample_count", "2000,1500"),
         ("start (ms),end_ms,fs (MHz)", "1,1.750,2"),
         ("Start time [µs],duration in s,Sample rate (kS/s)", "1000,0.00075,2000"),

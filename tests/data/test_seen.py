@@ -27,7 +27,7 @@ def test_a_large_table_is_known_by_its_row_numbers(tmp_path, noise):
     seen = seen_in(train=train, validation=validation)
     assert len(str(seen)) < rows / 3
     moved = open_labelled(shutil.move(tmp_path / "a.npz", tmp_path / "b.npz"))
-    for split, expected in {None: test, "train": train, "validation": validation, "all": moved}.items():
+    for split, expected in {None: test, "train": train, "val": validation, "all": moved}.items():
         assert_array_equal(to_score(moved, seen, split).entries, expected.entries)
     np.savez(tmp_path / "a.npz", iq=noise(rows, 4), y=np.arange(rows) % 2)
     assert unseen(open_labelled(tmp_path / "a.npz"), seen).size == rows
