@@ -12,7 +12,7 @@ from typer import Argument, Exit, Option
 from radmod_jax.cli import compile_cache, options
 from radmod_jax.cli.listing import Listing
 from radmod_jax.cli.printing import Unbreakable, complain
-from radmod_jax.errors import RadmodError, require
+from radmod_jax.errors import RadmodError, blaming, require
 
 if TYPE_CHECKING:
     from radmod_jax.detection.detection import Detection
@@ -23,6 +23,11 @@ if TYPE_CHECKING:
 PIPE = "-"
 _SMALL_BYTES = 2**23
 _BAND = "Where to look: hertz on the air or from the centre, or cycles a sample if the rate is not known."
+_INPUT = (
+    "RF samples, a sideband receiver's audio, or an FM demodulator's output. "
+    "By default, audio is told apart by its content."
+)
+_TITLES = {"ssb": " (read as a sideband receiver's audio)", "fm": " (read as an FM demodulator's output)"}
 
 
 def classify(
@@ -47,6 +52,7 @@ def classify(
     swap_iq: Annotated[
         bool, Option("--swap-iq", help="Exchange I and Q, which mirrors the spectrum.")
     ] = False,
+    input: Annotated[str | None, Option(metavar="iq|ssb|fm", help=_INPUT)] = None,
     format: options.Format = None,
     sample_rate: options.SampleRate = None,
     variable: options.Variable = None,
@@ -72,7 +78,7 @@ def classify(
 
     classifier = load(model, small_files=_are_small(files))
     names = [name.strip() for name in classes.split(",")] if classes else None
-    search = Search(start, stop, band, names, threshold)
+    search = Search(start, stop, band, names, threshold, input)
     search.check(classifier)
     reading = {"format": format, "sample_rate": sample_rate, "variable": variable, "channel": channel}
     listing = Listing(json, runners_up, folds=not list_all)
@@ -119,28 +125,38 @@ class _Job:
     def _from_pipe(self) -> bool:
         from radmod_jax.detection.scanner import BLOCK
         from radmod_jax.io.pipe import Pipe
+        from radmod_jax.io.raw import REAL_TYPES
 
+        require(
+            self.search.input or str(self.reading["format"]).lower() not in REAL_TYPES,
+            "-: audio cannot be told apart before it has come; give --input fm, ssb or iq",
+        )
         pipe = Pipe(sys.stdin.fileno(), self.reading["format"], self.reading["sample_rate"])
         if self.search.scans_for(self.classifier):
             recording, blocks = pipe.recording, pipe.blocks(BLOCK)
         else:
             pipe.read_to_end()
             recording, blocks = replace(pipe.recording, length=len(pipe)), None
-        self.listing.stream(PIPE, self._detections(self._oriented(recording), None, blocks))
+        recording = self._oriented(recording)
+        self.listing.stream(PIPE, self._detections(recording, self._input_of(recording), None, blocks))
         return True
 
     def _from_file(self, file: str) -> bool:
+        from radmod_jax.inference.audio.inputs import format_for
         from radmod_jax.io import read_all
         from radmod_jax.report.annotations import Annotator
 
-        recordings = [self._oriented(recording) for recording in read_all(file, **self.reading)]
+        format = self.reading["format"] or format_for(self.search.input, file)
+        reading: dict[str, Any] = self.reading | {"format": format}
+        recordings = [self._oriented(recording) for recording in read_all(file, **reading)]
         annotator = Annotator(recordings[0], self.reading["channel"], self.swap_iq) if self.annotate else None
         rows: list[tuple[int | None, Detection]] = []
-        succeeded = True
+        succeeded, titles = True, set()
         for index, recording in enumerate(recordings):
             record = index if len(recordings) > 1 else None
             try:
-                found = sorted(self._detections(recording, record), key=lambda each: each.start)
+                held = self._input_of(recording)
+                found = sorted(self._detections(recording, held, record), key=lambda each: each.start)
             except RadmodError as error:
                 if record is None:
                     raise
@@ -148,22 +164,28 @@ class _Job:
                 succeeded = False
                 continue
             rows += [(record, each) for each in found]
+            titles.add(title := _TITLES.get(held, ""))
             if self.pages is not None:
-                self.pages.append((file if record is None else f"{file}, record {record}", recording, found))
+                name = file if record is None else f"{file}, record {record}"
+                self.pages.append((name + title, recording, found))
         if rows or succeeded:
-            self.listing.show(file, rows)
+            self.listing.show(file if self.listing.as_json else file + "".join(sorted(titles)), rows)
         if annotator:
             is_partial = self.search.is_one_signal or bool(self.search.band)
             annotator.write([each for _, each in rows], partial=is_partial)
         return succeeded
 
+    def _input_of(self, recording: "Recording") -> str:
+        with blaming(recording.path):
+            return self.search.input_of(recording, self.classifier)
+
     def _detections(
-        self, recording: "Recording", record: int | None, blocks: Iterable[int] | None = None
+        self, recording: "Recording", held: str, record: int | None, blocks: Iterable[int] | None = None
     ) -> "Iterator[Detection]":
         from radmod_jax.inference.scanning import detections_in
 
         name = str(recording.path) if record is None else f"{recording.path}, record {record}"
-        for detection in detections_in(recording, self.classifier, self.search, blocks, notices_as=name):
+        for detection in detections_in(recording, self.classifier, self.search, blocks, name, held):
             if self.extract:
                 from radmod_jax.report.extracts import extract
 

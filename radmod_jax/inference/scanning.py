@@ -10,6 +10,7 @@ from typing import Any
 
 from radmod_jax.detection import BLOCK, FEWEST_SAMPLES, Box, Detection, Scanner
 from radmod_jax.errors import RadmodError, blaming, require
+from radmod_jax.inference.audio import demodulated, inputs
 from radmod_jax.inference.classifier import Classifier, load
 from radmod_jax.inference.contract.segments import boxes_in, check_length, segment
 from radmod_jax.inference.decision import NOISE, UNKNOWN, members_of
@@ -17,6 +18,8 @@ from radmod_jax.inference.inputs import SignalError
 from radmod_jax.inference.naming import judge, measured
 from radmod_jax.io import Recording, read
 from radmod_jax.io.adapters import from_array, swapped
+from radmod_jax.io.recording import ENDLESS
+from radmod_jax.parts import check_choice
 from radmod_jax.progress import announce
 from radmod_jax.waveforms import RADAR_CLASSES
 
@@ -34,8 +37,15 @@ class Search:
     band: tuple[float, float] | None = None
     classes: Sequence[str] | None = None
     threshold_db: float | None = None
+    input: str | None = None
 
     def check(self, classifier: Classifier) -> None:
+        check_choice(self.input or "iq", inputs.INPUTS, "input")
+        require(
+            self.input != "fm" or demodulated.can_name(classifier),
+            "this model has no classes for what an FM demodulator heard; "
+            "drop --input to give it the audio as it is, or use the general model",
+        )
         members_of(self.classes or (), classifier.classes)
         require(set(self.classes or ()) != {UNKNOWN}, f"classes must name a class besides {UNKNOWN!r}")
         require(
@@ -58,6 +68,18 @@ class Search:
     def scans_for(self, classifier: Classifier) -> bool:
         """Whether the detector runs, which needs only the latest samples at a time."""
         return classifier.contract.scans and not self.is_one_signal
+
+    def input_of(self, recording: Recording, classifier: Classifier) -> str:
+        """One of `INPUTS`, or "sound". A model with classes of its own gets the samples as they are."""
+        if self.input:
+            require(
+                self.input == "iq" or recording.is_real,
+                f"holds I and Q, not audio; drop --input {self.input}, or read a channel with --format real",
+            )
+            return self.input
+        if len(recording) == ENDLESS or not demodulated.can_name(classifier):
+            return "iq"
+        return inputs.told_apart(recording, *self.span_in(recording))
 
     def span_in(self, recording: Recording) -> tuple[int, int]:
         start, stop = self.start or 0, len(recording) if self.stop is None else self.stop
@@ -89,6 +111,7 @@ def scan(
     threshold_db: float | None = None,
     swap_iq: bool = False,
     sample_rate: float | None = None,
+    input: str | None = None,
 ) -> list[Detection]:
     """The signals in a recording, in order of time. Overload and dropouts get a notice on standard error.
 
@@ -99,6 +122,8 @@ def scan(
       classes: the only classes that may be present.
       threshold_db: leaves out signals with a lower in-band SNR.
       swap_iq: mirrors the spectrum, for a receiver that swaps I and Q.
+      input: "iq" for RF samples, "ssb" for a sideband receiver's audio, or "fm" for an FM demodulator's.
+        By default audio is told apart by its content, and speech or music gives a notice and no signals.
 
     Example:
       >>> for signal in rm.scan("capture_433.92M_1000k.cu8", band=(433.5e6, 433.9e6)):
@@ -107,7 +132,7 @@ def scan(
       433.77 MHz QPSK
     """
     if isinstance(source, str | os.PathLike):
-        source = read(source, sample_rate=sample_rate)
+        source = read(source, sample_rate=sample_rate, format=inputs.format_for(input, source))
     recording = source if isinstance(source, Recording) else from_array(source)
     if sample_rate is not None:
         require(0 < sample_rate < math.inf, f"sample_rate = {sample_rate} must be positive")
@@ -119,6 +144,7 @@ def scan(
         None if band is None else (float(band[0]), float(band[1])),
         [classes] if isinstance(classes, str) else classes,
         threshold_db,
+        input,
     )
     search.check(classifier)
     oriented = swapped(recording) if swap_iq else recording
@@ -132,16 +158,25 @@ def detections_in(
     search: Search,
     blocks: Iterable[int] | None = None,
     notices_as: str | None = None,
+    held: str | None = None,
 ) -> Iterator[Detection]:
     """Yields each signal once it is over, which is not always in order of time.
 
     Args:
       blocks: for a recording that is still growing, the end of each block as it arrives.
       notices_as: the name under which the receiver's faults are announced. With None, they are not.
+      held: what `search.input_of` gives, if the caller has asked already.
     """
     with blaming(recording.path):
         found: Iterable[Detection]
-        if search.scans_for(classifier):
+        held = held or search.input_of(recording, classifier)
+        if notices_as and not search.input and held in inputs.NOTICES:
+            announce(f"{notices_as}: {inputs.NOTICES[held]}")
+        if held == "sound":
+            return
+        if held == "fm":
+            found = _demodulated(recording, classifier, search, blocks)
+        elif search.scans_for(classifier):
             found = _scanned(recording, classifier, search, blocks, notices_as)
         else:
             start, stop = search.span_in(recording)
@@ -150,7 +185,23 @@ def detections_in(
             found = named(recording, boxes, classifier, search)
         for detection in found:
             tuning = recording.centre_at(detection.start)
-            yield replace(detection, sample_rate=recording.sample_rate, centre_frequency=tuning)
+            placed = replace(detection, sample_rate=recording.sample_rate, centre_frequency=tuning)
+            yield placed if held == "iq" else inputs.AudioDetection(**vars(placed), input=held)
+
+
+def _demodulated(
+    recording: Recording, classifier: Classifier, search: Search, blocks: Iterable[int] | None
+) -> Iterable[Detection]:
+    require(
+        not search.band,
+        "an FM demodulator's output has no band to search; drop --band, or search the audio with --input ssb",
+    )
+    start, stop = search.span_in(recording)
+    check_length(stop - start)
+    heard = demodulated.transmissions(recording, start, stop, blocks)
+    if search.is_one_signal:
+        heard = iter([demodulated.as_one(list(heard), start, stop)])
+    return demodulated.named(recording, heard, classifier, search.classes)
 
 
 def _scanned(

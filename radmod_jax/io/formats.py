@@ -53,7 +53,7 @@ _HINTS = ("real", "iq", "rows", "columns")
 _WITH_VARIABLES = ("npy", "npz", "mat", "hdf5", "csv")
 UNTELLING_EXTENSIONS = (".bin", ".dat", ".raw", ".iq")
 
-FORMATS = (*_CONTAINERS, *raw.TYPES, *_HINTS)
+FORMATS = (*_CONTAINERS, *raw.TYPES, *raw.REAL_TYPES, *_HINTS)
 """The values of `format`. "real", "iq", "rows" and "columns" say how to take a file's numbers."""
 
 

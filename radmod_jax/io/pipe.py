@@ -26,20 +26,22 @@ class Pipe:
     """The samples that can still be read."""
 
     def __init__(self, descriptor: int, format: str | None, sample_rate: float | None) -> None:
+        types, format = raw.TYPES | raw.REAL_TYPES, (format or "").lower()
         require(
-            format and format.lower() in raw.TYPES,
-            "-: a pipe carries raw samples; give --format, such as cu8, cs8, cs16 or cf32",
+            format in types,
+            "-: a pipe carries raw samples; give --format, such as cu8, cs8, cs16 or cf32, or s16 for audio",
         )
         require(
             sample_rate is None or 0 < sample_rate < np.inf,
             f"-: sample_rate = {sample_rate} must be positive",
         )
-        self._ring = np.empty((self.HISTORY, 2), raw.TYPES[str(format).lower()])
+        is_real = format in raw.REAL_TYPES
+        self._ring = np.empty(self.HISTORY if is_real else (self.HISTORY, 2), types[format])
         self._received = 0  # bytes
         self._chunks: queue.Queue[bytes] = queue.Queue(_MOST_CHUNKS)
         self._ended = False
         # Its length is not known, so it reads as zeros past what has come.
-        self.recording = Recording(Path("-"), ENDLESS, self._decode, sample_rate)
+        self.recording = Recording(Path("-"), ENDLESS, self._decode, sample_rate, is_real=is_real)
         threading.Thread(target=self._receive, args=(descriptor,), daemon=True).start()
 
     def __len__(self) -> int:
@@ -91,4 +93,5 @@ class Pipe:
     def _decode(self, start: int, stop: int) -> np.ndarray:
         assert start >= len(self) - self.HISTORY
         kept = self._ring.take(np.arange(start, min(stop, len(self))), 0, mode="wrap")
-        return np.pad(samples.decode(kept, -1), (0, stop - start - len(kept)))
+        values = samples.decode(kept, None if self.recording.is_real else -1)
+        return np.pad(values, (0, stop - start - len(kept)))

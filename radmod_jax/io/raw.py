@@ -23,6 +23,10 @@ _NAMES = {
 TYPES = {name: np.dtype(dtype) for dtype, aliases in _NAMES.items() for name in aliases.split()}
 """Each raw format's name or extension, with the type of its I and of its Q."""
 
+_REAL_NAMES = {"u1": "u8 ru8", "<i2": "s16 ri16 ri16_le", "<f4": "f32 rf32 rf32_le"}
+REAL_TYPES = {name: np.dtype(dtype) for dtype, aliases in _REAL_NAMES.items() for name in aliases.split()}
+"""The raw formats of one real channel. Extensions such as `.s16` are put on I/Q too, so they tell nothing."""
+
 _PORTAPACK = ("c8", "c16")
 
 
@@ -37,6 +41,10 @@ def type_in_name(path: Path) -> str | None:
 
 def read_all(path: Path, choices: Choices) -> list[Recording]:
     data = Member.whole(path.absolute())
+    if (real := REAL_TYPES.get(choices.format)) is not None:
+        return [
+            interleaved.Frames(data, real, 1, [(0, data.size)]).recording(path, choices, is_complex=False)
+        ]
     dtype = interleaved.true_type(path, data, TYPES[choices.format])
     rate, centre = _noted_tuning(path) or names.raw_tuning(path, choices.sample_rate)
     frames = interleaved.Frames(data, dtype, 2, [(0, data.size)])

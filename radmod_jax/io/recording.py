@@ -104,6 +104,10 @@ class Recording:
         low, high = sorted((chosen[0], chosen[-1]))
         return self._span(low, high + 1)[:: chosen.step]
 
+    def real(self, start: int, stop: int) -> np.ndarray:
+        """Those samples' real parts as float32, without the work of a real signal's analytic form."""
+        return self._checked(start, stop).real.astype(np.float32)
+
     def centre_at(self, sample: int) -> float | None:
         """The receiver's centre frequency at that sample."""
         begun = bisect.bisect_right(self.captures, sample, key=lambda capture: capture.start)
