@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from radmod_jax.detection.boxes import Box
+from radmod_jax.detection.measures import NOTHING, Measures
 
 _SPAN_AND_NAME = ("start", "stop", "label", "confidence", "time", "duration")
-_MEASURES = ("frequency", "offset", "bandwidth", "snr_db", "symbol_rate")
+_MEASURES = ("frequency", "offset", "bandwidth", "snr_db", *Measures._fields)
 _OF_TRAINS = ("pulses", "pulse_width", "repetition_interval")
 _FIELDS = (*_SPAN_AND_NAME, *_MEASURES, *_OF_TRAINS, "emitter", "sample_rate")
 
@@ -26,6 +27,7 @@ class Detection:
     symbols_per_sample: float | None = None
     sample_rate: float | None = None
     centre_frequency: float | None = None  # the receiver's
+    measures: Measures = NOTHING  # counted in samples
 
     @property
     def start(self) -> int:
@@ -68,6 +70,51 @@ class Detection:
         return self.symbols_per_sample and self.symbols_per_sample * self._rate
 
     @property
+    def tone_spacing(self) -> float | None:
+        """Between FSK's neighbouring tones."""
+        return self._scaled.tone_spacing
+
+    @property
+    def deviation(self) -> float | None:
+        """From the middle of FSK's tones to the outermost."""
+        return self._scaled.deviation
+
+    @property
+    def roll_off(self) -> float | None:
+        """The excess bandwidth of root-raised-cosine pulses."""
+        return self._scaled.roll_off
+
+    @property
+    def subcarrier_spacing(self) -> float | None:
+        """Of OFDM."""
+        return self._scaled.subcarrier_spacing
+
+    @property
+    def prefix_length(self) -> float | None:
+        """The time that OFDM's cyclic prefix takes."""
+        return self._scaled.prefix_length
+
+    @property
+    def chirp_rate(self) -> float | None:
+        """In hertz a second, and negative for a falling sweep."""
+        return self._scaled.chirp_rate
+
+    @property
+    def chips(self) -> int | None:
+        """In a coded pulse, or in a symbol of chirp spread spectrum."""
+        return self._scaled.chips
+
+    @property
+    def pulse_widths(self) -> tuple[float, ...] | None:
+        """The commonest times for which OOK is on, from the shortest up."""
+        return self._scaled.pulse_widths
+
+    @property
+    def gap_widths(self) -> tuple[float, ...] | None:
+        """The commonest times for which OOK is off."""
+        return self._scaled.gap_widths
+
+    @property
     def pulses(self) -> int | None:
         """How many, if it is a pulse train."""
         return len(self.box.pulses) or None
@@ -89,9 +136,14 @@ class Detection:
     def _rate(self) -> float:
         return self.sample_rate or 1.0
 
+    @property
+    def _scaled(self) -> Measures:
+        return self.measures.scaled(1 / self._rate)
+
     def to_dict(self) -> dict[str, Any]:
         """Its fields as plain values, ready for JSON."""
-        return {name: getattr(self, name) for name in _FIELDS} | {"runners_up": dict(self.runners_up)}
+        fields = {name: getattr(self, name) for name in _FIELDS} | {"runners_up": dict(self.runners_up)}
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in fields.items()}
 
     def __repr__(self) -> str:
         known = {name: value for name in _FIELDS if (value := getattr(self, name)) is not None}

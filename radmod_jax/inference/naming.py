@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radmod_jax.detection import Detection
-from radmod_jax.dsp.symbol_rate import symbol_rate
+from radmod_jax.detection import Detection, Samples
 from radmod_jax.errors import RadmodError
 from radmod_jax.inference.classifier import Classifier
 from radmod_jax.inference.contract import Pieces
@@ -14,6 +13,7 @@ from radmod_jax.inference.contract.segments import Segment
 from radmod_jax.inference.decision import NOISE, UNKNOWN, Naming, members_of
 from radmod_jax.inference.designs import rule_for
 from radmod_jax.inference.inputs import SignalError
+from radmod_jax.measurement.signals import measure_pieces, measure_signal
 from radmod_jax.report.metrics import softmax
 
 _LEAST_ALLOWED = 0.02  # of the probability must lie in the chosen classes
@@ -38,19 +38,19 @@ def name_signals(
         a signal that is clearly of another class is "unknown".
     """
     judged = judge(classifier, cutouts, classes)
-    return [with_symbol_rate(each.naming, pieces) for each, pieces in zip(judged, cutouts, strict=True)]
+    return [
+        naming._replace(symbol_rate=measure_pieces(pieces, naming.label).symbol_rate)
+        for (naming, *_), pieces in zip(judged, cutouts, strict=True)
+    ]
 
 
-def measured(segment: Segment, naming: Naming) -> Detection:
-    """A named signal, with what its label lets one measure."""
+def measured(segment: Segment, naming: Naming, samples: Samples | None = None) -> Detection:
+    """A named signal, with what its label lets one measure. With `samples`, it may be cut out again."""
     box, pieces, decimation = segment
-    rate = decimation and with_symbol_rate(naming, pieces).symbol_rate
-    return Detection(box, *naming[:3], rate / decimation if rate and decimation else None)
-
-
-def with_symbol_rate(naming: Naming, pieces: Pieces) -> Naming:
-    longest = max((piece for piece in pieces if piece[:].any()), key=len, default=None)
-    return naming if longest is None else naming._replace(symbol_rate=symbol_rate(longest[:], naming.label))
+    if not decimation:
+        return Detection(box, *naming[:3])
+    measures = measure_signal(box, pieces, decimation, naming.label, samples)
+    return Detection(box, *naming[:3], measures.symbol_rate, measures=measures)
 
 
 def judge(

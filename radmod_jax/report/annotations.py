@@ -9,13 +9,22 @@ import numpy as np
 
 from radmod_jax.atomic import check_writable, replacing
 from radmod_jax.detection.detection import Detection
+from radmod_jax.detection.measures import Measures
 from radmod_jax.errors import require
 from radmod_jax.io.formats import SIGMF_DATA, SIGMF_META, sigmf_sibling
 from radmod_jax.io.recording import Recording
 from radmod_jax.io.sigmf_marks import DIGEST, EXTENSION, GENERATOR, GIVEN_LABEL, digest_of, edges, is_guess
 from radmod_jax.progress import announce
 
-_MEASURES = ("confidence", "snr_db", "symbol_rate", "pulses", "pulse_width", "repetition_interval", "emitter")
+_MEASURES = (
+    "confidence",
+    "snr_db",
+    *Measures._fields,
+    "pulses",
+    "pulse_width",
+    "repetition_interval",
+    "emitter",
+)
 _CHANNEL = "radmod:channel"
 
 Annotations = list[dict[str, Any]]
@@ -23,7 +32,8 @@ Annotations = list[dict[str, Any]]
 
 def annotation(detection: Detection, place: dict[str, Any]) -> dict[str, Any]:
     """The fields that say where a signal is, then what it is, then a digest that shows any later edit."""
-    measures = {f"radmod:{name}": getattr(detection, name) for name in _MEASURES}
+    known = detection.to_dict()
+    measures = {f"radmod:{name}": known[name] for name in _MEASURES}
     fields = {
         **place,
         "core:label": detection.label,

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from radmod_jax.detection.detection import Detection
 
+_MOST_WIDTHS = 3
 _PREFIXES = {-3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G", 4: "T"}
 
 
@@ -38,6 +39,21 @@ def describe(signal: Detection, runners_up: bool) -> dict[str, str]:
     def rate(value: float | None, unit: str = "Hz", digits: int = 3) -> str:
         return "" if value is None else with_unit(value, unit, digits) if timed else f"{value:.{digits}g}"
 
+    def spans(values: tuple[float, ...] | None) -> str:
+        cells = list(map(span, values or ()))
+        return " / ".join(cells if len(cells) <= _MOST_WIDTHS else [*cells[: _MOST_WIDTHS - 1], "…"])
+
+    details = {
+        "tones {} apart": rate(signal.tone_spacing),
+        "deviation ±{}": rate(signal.deviation),
+        "roll-off {}": f"{signal.roll_off:.2f}" if signal.roll_off else "",
+        "subcarriers {} apart": rate(signal.subcarrier_spacing, digits=4),
+        "prefix {}": span(signal.prefix_length),
+        "{} chips": str(signal.chips or ""),
+        "sweeps {}": rate(signal.chirp_rate, "Hz/s"),
+        "on {}": spans(signal.pulse_widths),
+        "off {}": spans(signal.gap_widths),
+    }
     frequency = ""
     if signal.frequency is not None and signal.bandwidth:
         # Enough digits to place the signal within its own band.
@@ -58,6 +74,7 @@ def describe(signal: Detection, runners_up: bool) -> dict[str, str]:
         "pulses": f"{signal.pulses} × {span(signal.pulse_width)}, every {span(signal.repetition_interval)}"
         if signal.pulses
         else "",
+        "details": ", ".join(words.format(value) for words, value in details.items() if value),
     }
     if runners_up:
         cells["runners-up"] = ", ".join(f"{name} {share:.0%}" for name, share in signal.runners_up)

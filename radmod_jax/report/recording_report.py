@@ -16,6 +16,7 @@ from radmod_jax.detection.detection import Detection
 from radmod_jax.detection.spectra import spectrogram
 from radmod_jax.io import Recording
 from radmod_jax.report.describing import describe, table, with_unit
+from radmod_jax.report.proofs import proof_of
 from radmod_jax.report.report import write_page
 
 _MOST_RECORDINGS = 32
@@ -84,15 +85,22 @@ class _Section:
         return figure
 
     def close_up(self, index: int) -> Figure:
-        """The spectrogram, amplitude and frequency of the signal as it was cut out."""
+        """The spectrogram, amplitude and frequency of the signal as it was cut out, and its proof."""
         box = self.detections[index].box
         # With its spans, a keyed packet would be cut out as its envelope.
         pieces, decimation = cut_out(self.recording, replace(box, spans=box.spans[:0]))
         iq = max(pieces, key=np.linalg.norm)
         rate = (self.recording.sample_rate or 1) / decimation
         figure = Figure(figsize=(11.5, 2.3))
-        figure.subplots_adjust(0.08, 0.21, 0.99, 0.89, wspace=0.32)
-        picture, amplitude, frequency = figure.subplots(1, 3)
+        figure.subplots_adjust(0.08, 0.21, 0.99, 0.89, wspace=0.38)
+        proof = proof_of(self.recording, self.detections[index])
+        picture, amplitude, frequency, *more = figure.subplots(1, 4 if proof else 3)
+        if proof:
+            more[0].locator_params(nbins=4)
+            proof(more[0])
+            more[0].tick_params(labelsize=8)
+            more[0].title.set_fontsize(9)
+            more[0].xaxis.label.set_fontsize(8)
         size = _frame_size(len(iq), 128)
         _paint(
             picture, spectrogram(iq, size, max(1, len(iq) // 400)), (0, len(iq) / rate, -rate / 2, rate / 2)

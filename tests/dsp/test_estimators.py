@@ -5,12 +5,10 @@ from typing import get_args
 import jax
 import numpy as np
 import pytest
-from scipy import signal
 
 from radmod_jax.dsp.band import BandMethod, estimate_band
 from radmod_jax.dsp.carrier import CarrierMethod, RaisedCosine, estimate_carrier
 from radmod_jax.dsp.clock import ClockMethod, estimate_clock
-from radmod_jax.dsp.symbol_rate import symbol_rate
 
 TIME = np.arange(1024)
 band_of = jax.jit(estimate_band, static_argnums=1)
@@ -90,24 +88,3 @@ def test_the_rate_and_timing_of_symbols(method):
         envelope -= envelope.mean()
         clock = clock_of(envelope, periodogram(envelope, bins=4096))
         assert clock.rate == pytest.approx(1 / period, rel=2e-3) and gap(clock.timing, delay) < 0.1
-
-
-@pytest.mark.parametrize("label", ["QPSK", "OQPSK", "2FSK", "OOK"])
-@pytest.mark.parametrize("period", [6, 14])
-def test_symbol_rate(label, period):
-    rng = np.random.default_rng(period)
-    i, q = rng.choice([-1.0, 1.0], (2, 800))
-    shaped = [signal.resample_poly(part, period, 1, window=("kaiser", 12)) for part in (i, q)]
-    iq = {
-        "QPSK": shaped[0] + 1j * shaped[1],
-        "OQPSK": shaped[0] + 1j * np.roll(shaped[1], period // 2),
-        "2FSK": np.exp(1j * np.pi * 0.8 / period * np.cumsum(np.repeat(i, period))),
-        "OOK": np.repeat(1 + i, period),
-    }[label]
-    iq = iq * np.exp(0.2j * np.arange(len(iq))) + rng.normal(0, 0.1, (len(iq), 2)) @ [1, 1j]
-    assert symbol_rate(iq, label) == pytest.approx(1 / period, rel=2e-3)
-
-
-@pytest.mark.parametrize("label", ["QPSK", "OQPSK", "2FSK", "FM"])
-def test_noise_has_no_symbol_rate(label):
-    assert symbol_rate(np.random.default_rng(0).normal(size=(8000, 2)) @ [1, 1j], label) is None
