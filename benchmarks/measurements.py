@@ -2,12 +2,14 @@
 
 python -m benchmarks.measurements [--count 40] [--seed 1]
 python -m benchmarks.measurements --outside FOLDER
+python -m benchmarks.measurements --manifest manifest.csv
 
 FOLDER is one that `benchmarks.outside_recordings` wrote. A cell is the share right, then the share wrong; the
 rest is null.
 """
 
 import argparse
+import csv
 import json
 import time
 from collections import defaultdict
@@ -17,13 +19,14 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.captures import opened
 from benchmarks.measured_signals import KINDS, is_right, received
 from benchmarks.timing import hardware, print_table
-from radmod_jax.detection import cut_out, transmissions
+from radmod_jax.detection import Samples, cut_out, transmissions
 from radmod_jax.detection.measures import NOTHING, Measures
 from radmod_jax.measurement.signals import measure_signal
 
-Case = tuple[str, str, np.ndarray, dict[str, Any]]  # the kind, the label, the samples and the truth
+Case = tuple[str, str, Samples, dict[str, Any]]  # the kind, the label, the samples and the truth
 
 
 def simulated(count: int, seed: int) -> Iterator[Case]:
@@ -50,7 +53,15 @@ def outside(folder: Path) -> Iterator[Case]:
             yield kind, label, np.fromfile(path.with_suffix(".sigmf-data"), "<c8"), truth
 
 
-def scanned(iq: np.ndarray, label: str) -> tuple[Measures, float]:
+def listed(manifest: Path) -> Iterator[Case]:
+    with manifest.open() as file:
+        for row in csv.DictReader(file):
+            if row["samples_per_symbol"]:
+                truth = {"symbol_rate": 1 / float(row["samples_per_symbol"])}
+                yield row["label"], row["label"], opened(row, manifest.parent), truth
+
+
+def scanned(iq: Samples, label: str) -> tuple[Measures, float]:
     """Of the strongest signal, with the processor's seconds that measuring took."""
     box = max(transmissions(iq), key=lambda box: box.energy, default=None)
     if box is None:
@@ -65,12 +76,12 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=40, help="signals of each kind")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--outside", type=Path)
+    parser.add_argument("--manifest", type=Path, help="of recordings, with a samples_per_symbol column")
     asked = parser.parse_args()
+    cases = outside(asked.outside) if asked.outside else simulated(asked.count, asked.seed)
     marks: dict[str, dict[str, list[tuple[bool, bool]]]] = defaultdict(lambda: defaultdict(list))
     seconds = defaultdict(list)
-    for kind, label, iq, truth in (
-        outside(asked.outside) if asked.outside else simulated(asked.count, asked.seed)
-    ):
+    for kind, label, iq, truth in listed(asked.manifest) if asked.manifest else cases:
         found, spent = scanned(iq, label)
         seconds[kind].append(spent)
         for name, value in truth.items():

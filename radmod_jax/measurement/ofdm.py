@@ -62,6 +62,8 @@ def _symbol_period(products: np.ndarray, useful: float) -> tuple[float, float, f
     strength = (weights[:, best] @ lines[:, best]) * chance / (weights[:, best] @ weights[:, best])
     if scores[best] < _LEAST_SCORE or strength < 0.15 or not 0 < best < len(periods) - 1:
         return None
+    if abs(products.mean()) < 0.3 * duty[best] * np.abs(products).mean():  # a prefix is nearly an exact copy
+        return None
     symbols = count * block / periods[best]
     information = (harmonics[:, 0] ** 2 * weights[:, best]) @ lines[:, best]
     return float(scores[best]), float(periods[best]), float(0.4 * periods[best] / symbols / information**0.5)

@@ -117,4 +117,14 @@ def period_of(runs: Runs, misfit: float) -> float | None:
     )
     is_varied &= max(counts[side].min() for side in sides) < 4  # so would long gaps between like pulses
     is_sure = is_clocked(agreement, 0.65) or has_stop_bits
-    return float(period) if is_sure and is_varied and bias < misfit and abs(stretch) < 0.3 else None
+    if not (is_sure and is_varied and bias < misfit and abs(stretch) < 0.3):
+        return None
+    return float(period) if fits.mean() > 0.97 or has_stop_bits else _refined(runs.edges[::2], period)
+
+
+def _refined(edges: np.ndarray, period: float) -> float:
+    """Runs that noise put out of count bias the mean, but not the beat of the edges, if they keep one."""
+    edges = edges[edges < edges[0] + 400 * period]
+    trials = period * np.linspace(0.975, 1.025, 81)
+    beats = np.abs(phasors(edges / trials[:, None]).mean(1))
+    return float(trials[beats.argmax()] if beats.max() > 0.5 else period)
