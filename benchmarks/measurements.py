@@ -1,6 +1,6 @@
 """Scores what is measured of a signal, given its true label and the box that a scan finds for it.
 
-python -m benchmarks.measurements [--count 40] [--seed 1]
+python -m benchmarks.measurements [--count 40] [--seed 2]
 python -m benchmarks.measurements --outside FOLDER
 python -m benchmarks.measurements --manifest manifest.csv
 
@@ -74,7 +74,7 @@ def scanned(iq: Samples, label: str) -> tuple[Measures, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--count", type=int, default=40, help="signals of each kind")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--outside", type=Path)
     parser.add_argument("--manifest", type=Path, help="of recordings, with a samples_per_symbol column")
     asked = parser.parse_args()

@@ -11,7 +11,7 @@ from radmod_jax.measurement.runs import scales
 from radmod_jax.measurement.spectrum import peaks_of, quantiles, vertex
 
 _LEAST_CONTRAST = 20.0  # a line over its surroundings
-_FEWEST_SYMBOLS, _MOST_SYMBOLS = 16, 2048
+FEWEST_SYMBOLS, _MOST_SYMBOLS = 16, 2048
 _LEAST_MIRROR = 14.0
 _LEAST_GAIN = 0.003
 SHARP = 0.28  # a gain: square symbols of random data have 0.5, and half of that at twice their rate
@@ -41,10 +41,7 @@ def smooth_clock_of(trace: np.ndarray) -> Clock | None:
 
 
 def best_clock(trace: np.ndarray, rates: Iterable[float]) -> Clock | None:
-    """The first that holds, unless the trace has sharp edges and another fits them clearly better.
-
-    The gain cannot choose for a smooth trace: there, any tone in a repeated message has more than the clock.
-    """
+    """The first that holds, unless another fits clearly better. It may rest on too few symbols to trust."""
     running, variance = _running(trace), float(trace.var()) + 1e-30
     tried: list[float] = []
     best = None
@@ -55,16 +52,23 @@ def best_clock(trace: np.ndarray, rates: Iterable[float]) -> Clock | None:
                 break
             tried.append(rate)
             clock = _clock_at(running, variance, rate)
-            least = max(SHARP, 1.2 * best.gain if best else 0) if best or divisor > 1 else _LEAST_GAIN
-            # A slower clock must still follow the trace, if less closely when pulses are not flat.
-            needed = best.held * (0.6 if 1.99 < best.rate / rate < 2.01 else 0.85) if best else 0
-            if clock.is_steady and clock.gain > least and clock.held > needed:
+            least = _LEAST_GAIN if divisor == 1 else SHARP
+            if clock.is_steady and clock.gain > least and (not best or _is_better(clock, best)):
                 best = clock
             if divisor > 1 and not (best and best.gain > SHARP / 2):
                 break
-        if best and best.gain > SHARP:
+        if best and best.gain > SHARP and best.held > 0.6:
             break
-    return best if best and best.rate * len(trace) >= _FEWEST_SYMBOLS else None
+    return best
+
+
+def _is_better(clock: Clock, other: Clock) -> bool:
+    """Gain alone cannot choose: on a smooth trace, any tone in a repeated message has more than the clock."""
+    times = other.rate / clock.rate
+    if abs(times - round(times)) < 0.01 * times < 0.2:  # a multiple also follows noise, and a pulse's shape
+        is_sharp = clock.gain > max(SHARP, 1.2 * other.gain) and clock.held > 0.65 * other.held
+        return is_sharp or (clock.gain > 1.8 * other.gain and clock.held > 0.85 * other.held)
+    return clock.gain > 1.2 * other.gain and clock.held > other.held
 
 
 def clock_at(trace: np.ndarray, rate: float) -> Clock:
@@ -88,7 +92,14 @@ def _clock_at(running: np.ndarray, variance: float, rate: float) -> Clock:
     # Manchester's code, read at its bit rate, always turns over from one symbol to the next.
     agrees = first @ second / scale > max(0.3, -0.85 * (first[1:] @ second[:-1]) / scale)
     memory = float(whole[1:] @ whole[:-1] / (whole @ whole + 1e-30))  # near 1 at a high multiple of the rate
-    return Clock(float(held.max()), abs(swing), rate, float(edge), memory, bool(agrees and memory < 0.9))
+    return Clock(
+        float(np.mean(whole**2) * rate**2 / variance),
+        abs(swing),
+        rate,
+        float(edge),
+        memory,
+        bool(agrees and memory < 0.9),
+    )
 
 
 def _edge_lines(trace: np.ndarray) -> Iterator[float]:
@@ -103,7 +114,7 @@ def _edge_lines(trace: np.ndarray) -> Iterator[float]:
         logs = np.convolve(np.concatenate([logs[:1], logs, logs[-1:]]), [0.3, 0.4, 0.3], "valid")
         level = np.repeat(np.exp(logs + np.euler_gamma), block)[: int((0.36 if step > 1 else 0.45) * size)]
         contrast = power[: len(level)] / level
-        peaks = peaks_of(contrast[_FEWEST_SYMBOLS:], _LEAST_CONTRAST, 256) + _FEWEST_SYMBOLS
+        peaks = peaks_of(contrast[FEWEST_SYMBOLS:], _LEAST_CONTRAST, 256) + FEWEST_SYMBOLS
         for peak in peaks[np.argsort(-power[peaks])[:3]]:
             if power[peak] < 0.1 * power[peaks].max():
                 break

@@ -7,7 +7,15 @@ from scipy import ndimage
 
 from radmod_jax.detection.measures import NOTHING, Measures
 from radmod_jax.detection.spectra import power_of
-from radmod_jax.measurement.clock import SHARP, Clock, clock_at, clock_of, mirror_lines, smooth_clock_of
+from radmod_jax.measurement.clock import (
+    FEWEST_SYMBOLS,
+    SHARP,
+    Clock,
+    clock_at,
+    clock_of,
+    mirror_lines,
+    smooth_clock_of,
+)
 from radmod_jax.measurement.linear import squared_lines
 from radmod_jax.measurement.runs import Runs, period_of, runs_in, scales
 from radmod_jax.measurement.spectrum import (
@@ -46,6 +54,8 @@ def measure(iq: np.ndarray, order: int | None) -> Measures:
     clock = clock_of(trace) or _minimum_shift_clock(spectrum, trace, ratio) or smooth_clock_of(trace)
     if not clock:
         return _by_levels(trace, order).scaled(1 / ratio) if order and order > 2 else NOTHING
+    if clock.rate * len(trace) < FEWEST_SYMBOLS:
+        return NOTHING
     if order in (2, None) and clock.rate < 0.2:
         # Characters of 7.5 bits put their strongest line at 7 a character, and their edges on a grid of 15.
         halves = clock_at(trace, clock.rate * 15 / 7)

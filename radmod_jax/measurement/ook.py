@@ -3,7 +3,7 @@
 import numpy as np
 
 from radmod_jax.detection.measures import NOTHING, Measures
-from radmod_jax.measurement.clock import best_clock, clock_of
+from radmod_jax.measurement.clock import FEWEST_SYMBOLS, best_clock, clock_of
 from radmod_jax.measurement.linear import envelope_rate, roll_off
 from radmod_jax.measurement.runs import period_of, runs_in, scales
 from radmod_jax.measurement.spectrum import quantiles, spectrum_of, trimmed
@@ -40,8 +40,10 @@ def measure(iq: np.ndarray) -> Measures:
         return Measures(rate, roll_off=excess)
     y, ratio = spectrum.filtered(np.sqrt(spectrum.excess / spectrum.density), 2)
     clock = best_clock(np.abs(y), [rate / ratio] if rate else []) or clock_of(np.abs(y))
+    if not clock or clock.rate * len(y) < FEWEST_SYMBOLS:
+        return found
     # A pulse-width code leaves a line too, which is that of no chip, and at which its symbols alternate.
-    return found._replace(symbol_rate=clock.rate * ratio) if clock and clock.memory > -0.2 else found
+    return found._replace(symbol_rate=clock.rate * ratio) if clock.memory > -0.2 else found
 
 
 def _widths(lengths: np.ndarray) -> tuple[float, ...] | None:
