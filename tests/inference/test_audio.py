@@ -68,9 +68,9 @@ def test_dmr_from_a_discriminator_is_4fsk(cli, tmp_path):
     assert "FM demodulator" in told.out.splitlines()[0] and "4FSK" in told.out and not told.err
 
 
-@pytest.mark.parametrize("channels", [1, 2])
-def test_a_packet_is_found_where_it_quiets_the_hiss(packet, tmp_path, channels):
-    (found,) = rm.scan(written(tmp_path / "a.wav", np.tile(packet[:, None], channels)))
+@pytest.mark.parametrize("gains", [[1], [1, 1], [1, 0.95]])
+def test_a_packet_is_found_where_it_quiets_the_hiss(packet, tmp_path, gains):
+    (found,) = rm.scan(written(tmp_path / "a.wav", np.outer(packet, gains)))
     assert found.label == "2FSK" and found.confidence > 0.9
     assert (found.time, found.duration) == pytest.approx((0.5, 0.5), abs=0.01)
     assert found.symbol_rate == pytest.approx(4800, rel=1e-3)
@@ -86,6 +86,14 @@ def test_systems_are_named_through_a_random_audio_chain(name):
     assert [row.label for row in found] == [system.label[:4]] * len(clip.spans)
     assert [row.symbol_rate for row in found] == pytest.approx([system.baud] * len(found), rel=0.01)
     assert {row.emitter for row in found} == {1}
+
+
+def test_brief_data_is_found_between_a_long_preamble_and_an_idle_carrier():
+    rng = np.random.default_rng(0)
+    preamble = 2400 * np.sin(np.pi * 4800 / RATE * np.arange(RATE))
+    course = np.concatenate([preamble, keyed(rng, 400, 4800, 2400), np.zeros(RATE // 2)])
+    (found,) = rm.scan(discriminated(rng, course, 0.2), sample_rate=RATE)
+    assert found.label == "2FSK" and found.symbol_rate == pytest.approx(4800, rel=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -131,7 +139,7 @@ def test_speech_from_an_fm_demodulator_is_never_confidently_keyed():
 def test_i_and_q_at_an_audio_rate_stay_i_and_q():
     rng = np.random.default_rng(0)
     voice = audio_signals.speech(rng)
-    for iq in (fsk(rng, 400, 0.004), psk(rng, 400, 0.004, order=2) * (1 + 1j), (1 + voice.audio) * (1 + 1j)):
+    for iq in (fsk(rng, 400, 0.004), psk(rng, 400, 0.004, order=2) * (1 + 0.5j), (1 + voice.audio) * (1 + 1j)):
         assert kind_of(voice._replace(audio=np.column_stack([iq.real, iq.imag]))) == "iq"
 
 

@@ -156,7 +156,8 @@ def _joined(one: Transmission, other: Transmission, rate: float) -> Transmission
         belong = gap < LONGEST_GAP and (_are_alike(*eyes) or not all(eye.levels for eye in eyes))
     elif eyes:
         unkeyed = other if one.eye else one
-        belong = gap < LONGEST_GAP and unkeyed.stop - unkeyed.start < _WINDOW * rate
+        is_brief = unkeyed.stop - unkeyed.start < _WINDOW * rate
+        belong = is_brief and gap < (LONGEST_GAP if unkeyed.is_noise else _PAUSE)
     else:
         belong = gap < (LONGEST_GAP if one.is_noise or other.is_noise else _PAUSE)
     return as_one([one, other]) if belong else None

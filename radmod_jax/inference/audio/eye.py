@@ -44,7 +44,7 @@ class Eye(NamedTuple):
     @property
     def is_clear(self) -> bool:
         """Whether it is beyond what anything but data shows."""
-        return self.opening > _WIDE and self.symbols >= 300 and not self.subcarrier
+        return self.opening > _WIDE and self.symbols >= 300
 
     @property
     def confidence(self) -> float:
@@ -101,9 +101,10 @@ def subcarrier_eye(audio: np.ndarray, on: np.ndarray) -> Eye | None:
     turns = np.angle(tones[1:] * tones[:-1].conj())[places]
     inside = on[(places * step).astype(int)]
     eye = open_eye(turns, inside) if inside.any() else None
-    if not eye or eye.levels != 2:
+    subcarrier = float(low + high) / 2 / size
+    if not eye or eye.levels != 2 or eye.rate / step > 1.4 * subcarrier:  # a symbol needs most of a cycle
         return None
-    return eye._replace(rate=eye.rate / step, subcarrier=float(low + high) / 2 / size)
+    return eye._replace(rate=eye.rate / step, subcarrier=subcarrier)
 
 
 def _centred(audio: np.ndarray, on: np.ndarray) -> np.ndarray:
@@ -174,7 +175,7 @@ def _taps(spectrum: np.ndarray, white: np.ndarray, rate: float, on: np.ndarray) 
     centres = np.arange(_TAPS + 1, len(samples) - _TAPS, 2)
     places = (halves[centres] * size).astype(int)
     centres = centres[(places < len(on)) & on[np.minimum(places, len(on) - 1)]]
-    centres = centres[_keyed(samples[centres + 1] - samples[centres - 1])]
+    centres = centres[_keyed(samples[centres + 2] - samples[centres - 2])]
     centres = centres[max(len(centres) - _MOST_SYMBOLS, 0) * 2 // 3 :][:_MOST_SYMBOLS]
     both = np.stack([centres, centres + 1])[..., None]
     near = samples[both + np.arange(_TAPS) - _TAPS // 2]
@@ -182,7 +183,7 @@ def _taps(spectrum: np.ndarray, white: np.ndarray, rate: float, on: np.ndarray) 
 
 
 def _keyed(steps: np.ndarray) -> np.ndarray:
-    """Where the steps are those of data and not of a bare carrier. Nowhere, unless their size is steady."""
+    """Where steps over two symbols show data, not a bare carrier or a preamble. Nowhere if unsteady."""
     if len(steps) < _FEWEST_SYMBOLS:
         return np.zeros(len(steps), bool)
     power = ndimage.uniform_filter1d(steps**2, _BASELINE)

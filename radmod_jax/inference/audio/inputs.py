@@ -26,6 +26,7 @@ _PROBES, _PROBE = 5, 4.0  # how many, and how many seconds each, are listened to
 _MOST_TRIES = 40  # of quieted passages, and of others
 _FASTEST_ON_HF, _HIGHEST_AFSK = 1000, 2400  # bauds, and hertz
 _ALIKE = 0.3  # the least correlation of stereo sound's channels. I and Q have none
+_SAME = 0.006  # of their power, in the difference of two channels whose gains differ by 1 dB
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,20 +49,24 @@ def told_apart(recording: Recording, start: int, stop: int) -> str:
     rate = recording.sample_rate or 0
     if not _AUDIO_RATES[0] <= rate <= _AUDIO_RATES[1]:
         return "iq"
-    if not recording.is_real:
-        is_stereo = format_of(recording.path) in ("wav", "sigmf") and _are_alike(recording, start, stop)
-        return "sound" if is_stereo and _holds_sound(recording, start, stop) else "iq"
+    is_stereo, is_mono = (False, True) if recording.is_real else _channels(recording, start, stop)
+    if not (is_stereo or is_mono):
+        return "iq"
     holds_sound = _holds_sound(recording, start, stop)
-    if _holds_data(recording, start, stop, holds_sound):
+    if is_mono and _holds_data(recording, start, stop, holds_sound):
         return "fm"
-    return "sound" if holds_sound else "ssb"
+    return "sound" if holds_sound else "ssb" if recording.is_real else "iq"
 
 
-def _are_alike(recording: Recording, start: int, stop: int) -> bool:
-    """Whether the two channels are, and have no offset, which would be a carrier at zero frequency."""
+def _channels(recording: Recording, start: int, stop: int) -> tuple[bool, bool]:
+    """Whether they could be stereo sound, and whether one signal that a sound card took in twice."""
+    if format_of(recording.path) not in ("wav", "sigmf"):
+        return False, False
     starts = np.linspace(start, stop, 16, endpoint=False).astype(int).tolist()
     both = np.concatenate([recording[low : min(low + 1024, stop)] for low in starts]).astype(complex)
-    return bool(abs((both**2).mean()) > _ALIKE * both.var() and abs(both.mean()) ** 2 < 0.1 * both.var())
+    if abs(both.mean()) ** 2 >= 0.1 * both.var():  # a carrier at zero frequency
+        return False, False
+    return abs((both**2).mean()) > _ALIKE * both.var(), np.var(both.real - both.imag) < _SAME * both.var()
 
 
 def _holds_sound(recording: Recording, start: int, stop: int) -> bool:
