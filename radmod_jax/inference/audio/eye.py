@@ -100,11 +100,18 @@ def subcarrier_eye(audio: np.ndarray, on: np.ndarray) -> Eye | None:
     places = np.arange(int(len(audio) / step) - 1)
     turns = np.angle(tones[1:] * tones[:-1].conj())[places]
     inside = on[(places * step).astype(int)]
-    eye = open_eye(turns, inside) if inside.any() else None
+    eye = open_eye(turns, inside) if inside.any() and _never_fades(abs(tones[places][inside])) else None
     subcarrier = float(low + high) / 2 / size
     if not eye or eye.levels != 2 or eye.rate / step > 1.4 * subcarrier:  # a symbol needs most of a cycle
         return None
     return eye._replace(rate=eye.rate / step, subcarrier=subcarrier)
+
+
+def _never_fades(envelope: np.ndarray) -> bool:
+    """Two tones may differ in level, but only PSK and crowds of signals pass through zero."""
+    level = ndimage.uniform_filter1d(envelope, 200)
+    least, low = np.quantile(envelope[level >= 0.5 * np.quantile(level, 0.95)], [0.03, 0.3])
+    return bool(least > 0.4 * low)
 
 
 def _centred(audio: np.ndarray, on: np.ndarray) -> np.ndarray:
