@@ -1,8 +1,8 @@
 """Scores scans of simulated audio, given no --input.
 
-python -m benchmarks.audio [--seed 1] [--count 20] [--cnr-db 10 35] [--input ssb] [--each]
+python -m benchmarks.audio [--seed 2] [--count 20] [--cnr-db 10 35] [--input iq] [--only-fm]
 
-Seed 0 served for development. With `--input ssb`, audio is read as it was before radmod told inputs apart.
+Seeds 0 and 1 served for development. With `--input iq`, all audio is read as RF samples.
 """
 
 import argparse
@@ -57,7 +57,7 @@ def negatives(rng: np.random.Generator, count: int) -> Iterator[tuple[str, Clip]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--count", type=int, default=20, help="files of each system")
     parser.add_argument("--cnr-db", type=float, nargs=2, default=(10, 35))
     parser.add_argument("--input")

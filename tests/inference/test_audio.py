@@ -122,6 +122,15 @@ def test_sideband_audio_gives_the_rows_of_rf_samples(tmp_path):
     assert guessed.frequency == pytest.approx(1500, abs=100)
 
 
+def test_psk_on_a_low_audio_carrier_is_not_afsk():
+    rng = np.random.default_rng(0)
+    modem = psk(rng, 2400, 1200 / RATE, 2, 1.0) * np.exp(2j * np.pi * 1000 / RATE * np.arange(2 * RATE))
+    audio = signal.lfilter(
+        *signal.butter(4, 300, "high", fs=RATE), modem.real + 0.05 * rng.normal(size=2 * RATE)
+    )
+    assert kind_of(audio_signals.Clip(audio, RATE)) == "ssb"
+
+
 @pytest.mark.parametrize(("make", "seed", "channels"), [("speech", 3, 1), ("music", 3, 1), ("music", 3, 2)])
 def test_speech_and_music_get_a_notice_and_no_rows(cli, tmp_path, make, seed, channels):
     audio, rate, *_ = getattr(audio_signals, make)(np.random.default_rng(seed))
@@ -139,7 +148,11 @@ def test_speech_from_an_fm_demodulator_is_never_confidently_keyed():
 def test_i_and_q_at_an_audio_rate_stay_i_and_q():
     rng = np.random.default_rng(0)
     voice = audio_signals.speech(rng)
-    for iq in (fsk(rng, 400, 0.004), psk(rng, 400, 0.004, order=2) * (1 + 0.5j), (1 + voice.audio) * (1 + 1j)):
+    for iq in (
+        fsk(rng, 400, 0.004),
+        psk(rng, 400, 0.004, order=2) * (1 + 0.5j),
+        (1 + voice.audio) * (1 + 1j),
+    ):
         assert kind_of(voice._replace(audio=np.column_stack([iq.real, iq.imag]))) == "iq"
 
 
