@@ -122,13 +122,9 @@ def test_sideband_audio_gives_the_rows_of_rf_samples(tmp_path):
     assert guessed.frequency == pytest.approx(1500, abs=100)
 
 
-def test_psk_on_a_low_audio_carrier_is_not_afsk():
-    rng = np.random.default_rng(0)
-    modem = psk(rng, 2400, 1200 / RATE, 2, 1.0) * np.exp(2j * np.pi * 1000 / RATE * np.arange(2 * RATE))
-    audio = signal.lfilter(
-        *signal.butter(4, 300, "high", fs=RATE), modem.real + 0.05 * rng.normal(size=2 * RATE)
-    )
-    assert kind_of(audio_signals.Clip(audio, RATE)) == "ssb"
+def test_psk_at_the_edge_of_the_passband_is_not_afsk():
+    """With one sideband cut, its phase turns one way at each change, as if between two tones."""
+    assert kind_of(audio_signals.sideband_receiver(np.random.default_rng(6), "BPSK")) == "ssb"
 
 
 @pytest.mark.parametrize(("make", "seed", "channels"), [("speech", 3, 1), ("music", 3, 1), ("music", 3, 2)])
