@@ -1,7 +1,7 @@
 """Finds the signals in a recording and cuts them out."""
 
 from radmod_jax.detection.boxes import Box, Samples, Stretch
-from radmod_jax.detection.cutting import baseband, cut_out, decimation_for, piece_boxes, shown
+from radmod_jax.detection.cutting import baseband, cut_out, decimation_for, piece_boxes
 from radmod_jax.detection.detection import Detection
 from radmod_jax.detection.marked_range import strongest_signal
 from radmod_jax.detection.pulse import find_pulses
@@ -9,5 +9,5 @@ from radmod_jax.detection.scanner import BLOCK, FEWEST_SAMPLES, Scanner, transmi
 
 __all__ = [
     "BLOCK", "FEWEST_SAMPLES", "Box", "Detection", "Samples", "Scanner", "Stretch", "baseband",
-    "cut_out", "decimation_for", "find_pulses", "piece_boxes", "shown", "strongest_signal", "transmissions",
+    "cut_out", "decimation_for", "find_pulses", "piece_boxes", "strongest_signal", "transmissions",
 ]  # fmt: skip

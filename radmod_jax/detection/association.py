@@ -15,12 +15,14 @@ from radmod_jax.detection.extent import (
     with_band,
     with_time,
 )
+from radmod_jax.detection.gathering import with_faint_sidebands, with_steady_whole
 from radmod_jax.detection.settings import THRESHOLDS
 from radmod_jax.detection.spans import time_within
 from radmod_jax.detection.spectrograms import BINS_A_CELL, Spectrogram
 
 _MOST_PARTS = 16
 _MOST_READ = 2**17
+_SEAM = 2500  # samples, by which a masked edge is misplaced
 _SHARES = (
     0.1,
     0.005,
@@ -31,8 +33,10 @@ def with_partners(
     iq: np.ndarray, maps: list[Spectrogram], box: Box, within: tuple[float, float], is_clipped: bool
 ) -> Box:
     """With the other tones of its FSK, its carrier's sidebands, and the rest of a notched band."""
-    whole, sides = box, [1, -1]
-    spectrum = centred_spectrum(finest_needed(maps, box, _bins(box)), box, within)
+    whole, sides = with_steady_whole(iq, box, within, is_clipped), [1, -1]
+    if box.is_line and not is_clipped:
+        whole = with_faint_sidebands(iq, whole)
+    spectrum = centred_spectrum(finest_needed(maps, whole, _bins(whole)), whole, within)
     for _ in range(_MOST_PARTS):
         others = _beside(whole, *(each[:: sides[0]] for each in spectrum))
         joined = next(filter(None, (_joined(iq, whole, other, is_clipped) for other in others)), None)
@@ -97,7 +101,9 @@ def _joined(iq: np.ndarray, box: Box, other: Box, is_clipped: bool) -> Box | Non
     )
     powers = np.mean(np.abs(parts) ** 2, 1) + 1e-300
     expected = (box.power + box.noise * abs(apart)) * len(bins) * length / (2 * count) ** 2
-    if other.power > (30 if touches and not box.is_line else 4) * box.power or powers[0] > 2.5 * expected:
+    is_near = abs(apart) < 4 * max(box.width, other.width)
+    is_filled = powers[0] > (2.5 if is_near or box.is_line else 1.25) * expected
+    if other.power > (30 if touches and not box.is_line else 4) * box.power or is_filled:
         return None  # it would be the lesser part, or others fill the space between
     if powers[1] < 0.2 * powers[0] * other.power / box.power:
         return None  # the other is not on the air throughout
@@ -106,7 +112,6 @@ def _joined(iq: np.ndarray, box: Box, other: Box, is_clipped: bool) -> Box | Non
     noise = box.noise * abs(apart)
     # Noise dilutes each measure, by a known share.
     purity = [each.power / (each.power + noise) for each in (box, other)]
-    is_near = abs(apart) < 4 * max(box.width, other.width)
     scatter = 4 / np.sqrt(count if is_near else min(count, length * min(box.width, other.width) + 64))
 
     tie = np.mean(ours * theirs)
@@ -128,7 +133,7 @@ def _joined(iq: np.ndarray, box: Box, other: Box, is_clipped: bool) -> Box | Non
         return None
     # Sidebands hold less than their carrier.
     if other.power < 0.6 * box.power and abs(np.mean(beside * mirror * own.conj() ** 2)) > max(
-        THRESHOLDS.dependence * purity[0] * purity[1], scatter
+        (1 if box.is_line or touches else 2) * THRESHOLDS.dependence * purity[0] * purity[1], scatter
     ):
         return replace(
             both, low=min(low, 2 * box.centre - high), high=max(high, 2 * box.centre - low)
@@ -150,6 +155,15 @@ def is_artefact(iq: np.ndarray, box: Box, source: Box, is_clipped: bool) -> bool
     )
     if is_clipped and is_spur and box.power < THRESHOLDS.artefact**2 * source.power:
         return True  # it comes and goes with the gain of an overloaded receiver
+    abuts = min(abs(box.start - source.stop), abs(box.stop - source.start)) < _SEAM
+    is_stub = min(box.start, len(iq) - box.stop) < _SEAM and len(box.spans) <= 3 and box.width < 0.02
+    if abuts and is_stub and box.power < THRESHOLDS.artefact * source.power:
+        return True  # what shows of a steady spur, which the source hides while it is on
+    is_smeared = source.duration <= box.shared_time(source) and box.duration < min(
+        2 * source.duration, 0.9 * len(iq)
+    )
+    if is_smeared and box.energy < THRESHOLDS.artefact**3 * source.energy:
+        return True  # a far line of it, whose time the longest frames blur
     is_moment = box.duration < source.duration / 10 and box.shared_time(source) > -0.02 * source.duration
     is_blurred = source.width < box.width < 3 * source.width < 0.4
     if is_moment and is_blurred and box.shared_band(source) > 0.9 * source.width:
@@ -175,7 +189,8 @@ def is_artefact(iq: np.ndarray, box: Box, source: Box, is_clipped: bool) -> bool
         if box.density < 2 * box.noise
         else int(box.density < 6 * box.noise and 4 * box.width < source.width)
     )
-    if (edges and starts_with and stops_with) or is_click or box.shared_band(source) > -reach * source.width:
+    is_in_step = starts_with and stops_with and (edges or max(box.duration, source.duration) < 0.8 * len(iq))
+    if is_in_step or is_click or box.shared_band(source) > -reach * source.width:
         return True
     if box.shared_band(replace(source, low=-source.high, high=-source.low)) <= 0:
         return False

@@ -15,6 +15,7 @@ _EMPTIEST = 0.1  # is allowed for a short signal, which is easier to judge from 
 _FEWEST_SAMPLES, _ENOUGH_SAMPLES = 64, 256
 WHOLE = 2**16  # a cut-out up to this long is given in one piece
 _PIECES, _PIECE = 8, 2**13  # how many, and how long, of a longer one
+_WIDE_PIECE = 2**15  # samples of the recording, which hold a few of the longest OFDM symbols
 _MOST_READ = 2**22  # samples of the recording, for one cut-out
 _MARGIN = 24  # samples of the cut-out, in which the filter settles
 
@@ -26,16 +27,9 @@ class Cutout(NamedTuple):
 
 def cut_out(samples: Samples, box: Box, least: int = 1) -> Cutout:
     decimation = decimation_for(box, least)
-    return Cutout([shown(samples, piece, decimation) for piece in piece_boxes(box, decimation)], decimation)
-
-
-def shown(samples: Samples, box: Box, decimation: int) -> np.ndarray:
-    """What a model gets of one piece: only the envelope, if a cheap transmitter slides in each pulse."""
-    iq = baseband(samples, box, decimation)
-    is_packet = (
-        len(box.spans) >= 16 and box.longest_pause and np.diff(box.spans).sum() > 0.15 * np.ptp(box.spans)
+    return Cutout(
+        [baseband(samples, piece, decimation) for piece in piece_boxes(box, decimation)], decimation
     )
-    return np.abs(iq).astype(iq.dtype) if is_packet and box.shortest_span * box.width > 4 else iq
 
 
 def piece_boxes(box: Box, decimation: int) -> list[Box]:
@@ -46,7 +40,7 @@ def piece_boxes(box: Box, decimation: int) -> list[Box]:
     elif box.duration <= min(WHOLE * decimation, _MOST_READ):
         spans = [(box.start, box.stop)]
     else:
-        length = min(_PIECE * decimation, _MOST_READ // 2)
+        length = min(max(_PIECE * decimation, _WIDE_PIECE), _MOST_READ // 2)
         starts = np.linspace(box.start, box.stop - length, min(_PIECES, _MOST_READ // length)).astype(int)
         spans = [(start, start + length) for start in starts.tolist()]
     whole = replace(box, pulses=(), spans=box.spans[:0]) if box.pulses else box

@@ -155,6 +155,8 @@ def _where_quiet(used: Spectrogram, hump: Box, layer: np.ndarray) -> Box:
     level /= np.quantile(level[bins], 0.3) + 1e-9
     tops = runs_of(level > max(2.0, upper_limit(count * POOL, 1e-5)))
     tops = tops if len(tops) < 16 else runs_of(level > 10)  # so many are the texture of one wide signal
+    if sum(np.count_nonzero((bins >= low) & (bins < high)) for low, high in tops) > 0.45 * len(bins):
+        tops = []  # and so much of it is the signal itself
     neighbours = tuple(((low - 1) / used.size - 0.5, high / used.size - 0.5) for low, high in tops)
     return replace(
         hump, start=first * step, stop=min((first + count) * step, hump.stop), neighbours=neighbours

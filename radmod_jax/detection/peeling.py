@@ -11,6 +11,7 @@ from radmod_jax.detection.association import is_artefact, with_partners
 from radmod_jax.detection.boxes import Box, hull
 from radmod_jax.detection.extent import centred_spectrum, finest_needed, grown, is_significant, with_time
 from radmod_jax.detection.floor import add_spurs, set_floors
+from radmod_jax.detection.gathering import gathered
 from radmod_jax.detection.receiver import Faults, inspected
 from radmod_jax.detection.settings import THRESHOLDS
 from radmod_jax.detection.spectrograms import POOL, Spectrogram, spectrograms
@@ -60,6 +61,7 @@ def signals_in(samples: np.ndarray, band: tuple[float, float] = EVERYWHERE) -> t
             bins = first.bins(min(box.low, tile.low), max(box.high, tile.high))
             rows = first.rows_in(min(box.start, tile.start), max(box.stop, tile.stop))
             first.floor[rows, bins] = np.maximum(first.floor[rows, bins], level)
+    found = gathered(iq, found, bool(len(faults.clipped)))
     return [_measured(box, bare, faults.scale**2) for box in found], faults
 
 

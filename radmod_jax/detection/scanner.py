@@ -38,6 +38,8 @@ class Scanner:
         live: bool = False,
     ) -> None:
         self._samples, self._band_at, self._live = samples, band_at, live
+        self.position = 0
+        """The end of the last block that it has searched."""
         self.notices: dict[str, str] = {}
         """What went wrong in the receiver, once for each kind of fault."""
 
@@ -63,7 +65,8 @@ class Scanner:
             self._notice(faults, first, dropouts)
             tracker.add(boxes, starts[-1], dropouts)
             overdue = starts[1] if self._live and len(starts) == _LIVE_BLOCKS else 0
-            yield tracker.close(end, end - starts[-1], end if end in breaks else overdue)
+            self.position, is_cut = end, end in breaks or (not self._live and end == len(self._samples))
+            yield tracker.close(end, end - starts[-1], end if is_cut else overdue)
             starts.append(end)
         yield tracker.close(starts[-1], 0, starts[-1])
 

@@ -36,7 +36,7 @@ def has_structure(samples: Samples, box: Box) -> bool:
     bins = _in_band(without_dc(iq, box.dc), box)
     if len(bins) < 32 or not bins.any():
         return False
-    if _has_carrier(bins, box):
+    if _has_carrier(bins, box) or _has_mirrored_sidebands(bins, box):
         return True
     count, bins = np.count_nonzero(bins), _whitened(bins)
     power = power_of(fft.ifft(bins, fft.next_fast_len(2 * len(bins)))).astype(float)
@@ -80,6 +80,13 @@ def _has_carrier(bins: np.ndarray, box: Box) -> bool:
     return bool(
         len(bins) > 256 and carrier > 0.3 * power.sum() and carrier > (0.98 if is_at_zero else 0.8) * beside
     )
+
+
+def _has_mirrored_sidebands(bins: np.ndarray, box: Box) -> bool:
+    """Whether its square has a line, as with AM and PAM. About zero frequency, any real-valued noise has."""
+    line = power_of(fft.fft(fft.ifft(bins, fft.next_fast_len(2 * len(bins))) ** 2))
+    carrier = box.low + box.width * line.argmax() / 2 / len(bins)
+    return bool(line.max() > 6 * _PEAK * line.mean() and abs(carrier) * box.duration > 8)
 
 
 def _whitened(bins: np.ndarray) -> np.ndarray:

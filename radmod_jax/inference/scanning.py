@@ -16,6 +16,7 @@ from radmod_jax.inference.contract.segments import boxes_in, check_length, segme
 from radmod_jax.inference.decision import NOISE, UNKNOWN, members_of
 from radmod_jax.inference.inputs import SignalError
 from radmod_jax.inference.naming import judge, measured
+from radmod_jax.inference.overs import Overs
 from radmod_jax.io import Recording, read
 from radmod_jax.io.adapters import from_array, swapped
 from radmod_jax.io.recording import ENDLESS
@@ -25,7 +26,7 @@ from radmod_jax.waveforms import RADAR_CLASSES
 
 _AT_ONCE = 64  # signals named in one call
 _NARROWEST_BAND = 1e-6  # cycles a sample
-_PULSE_LABELS = {*RADAR_CLASSES, "Barker", "polyphase", "CW"} - {"BPSK"}
+_PULSE_LABELS = {*RADAR_CLASSES, "Barker", "polyphase", "Costas", "CW"} - {"BPSK"}
 
 
 @dataclass(frozen=True)
@@ -229,6 +230,7 @@ def _scanned(
                 told.add(kind)
                 announce(f"{notices_as}: {scanner.notices[kind]}")
 
+    overs = Overs()
     for boxes in scanner.scan(blocks, {*retunings, *gaps}):
         tell(kind for kind in scanner.notices if kind != "dc")
         if search.threshold_db is not None:
@@ -242,7 +244,8 @@ def _scanned(
         found += named(recording, bursts, classifier, search)
         listed = [each for each in found if not _is_noise(each, len(recording))]
         has_listed |= bool(listed)
-        yield from sorted(listed, key=lambda each: each.start)
+        yield from sorted(overs.ended(listed, scanner.position), key=lambda each: each.start)
+    yield from overs.ended([], math.inf)
     if not has_listed:  # most receivers have a DC spike, so it is news only where a signal was expected
         tell(["dc"])
 
@@ -284,4 +287,6 @@ def named(
                 f"the signal from {box.start} to {box.stop} {error.cause}; "
                 "pick another stretch with --start and --stop, or use the general model"
             ) from None
-        yield from (measured(each, naming) for each, (naming, *_) in zip(segments, judged, strict=True))
+        yield from (
+            measured(each, naming, recording) for each, (naming, *_) in zip(segments, judged, strict=True)
+        )

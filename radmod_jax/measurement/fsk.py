@@ -42,8 +42,6 @@ class Trace(NamedTuple):
 
 def measure(iq: np.ndarray, order: int | None) -> Measures:
     """`order` is the number of tones, if the label has one."""
-    if not iq.imag.any():  # an envelope
-        return NOTHING
     spectrum = spectrum_of(trimmed(iq))
     trace, ratio, power = frequency_trace(spectrum)
     if len(trace) < 64 or spectrum.is_flat:

@@ -42,11 +42,16 @@ def measure_signal(
     read = max(map(len, pieces)) * decimation
     for step, length in _other_cuts(box, pieces, decimation, label):
         is_blurred = min((found.pulse_widths or (np.inf,)) + (found.gap_widths or ())) < _SHARP * decimation
-        if is_settled(found, label, read) and not is_blurred:
+        is_done = is_settled(found, label, read) and not is_blurred
+        # A looped message whose symbols are far faster than its band is wide shows only the loop's own rate.
+        may_be_loop = label.endswith("FSK") and 12 * (found.symbol_rate or 1) < box.width
+        if is_done and not may_be_loop:
             break
         read = min(length * step, _MOST_READ, box.duration)
         middle = box.during((box.duration - read) // 2, (box.duration + read) // 2)
-        found = either(measure(baseband(samples, middle, step), label).scaled(step), found)
+        again = measure(baseband(samples, middle, step), label).scaled(step)
+        if not is_done or (again.symbol_rate or 0) > box.width:
+            found = either(again, found)
     return found
 
 
@@ -66,9 +71,8 @@ def _other_cuts(
     box: Box, pieces: Sequence[Samples], decimation: int, label: str
 ) -> Iterator[tuple[int, int]]:
     """Decimations and lengths."""
-    is_envelope = not pieces[0][:64].imag.any()
     # A piece may hold only a few slow symbols.
-    if (is_envelope and label != "OOK") or (len(pieces) > 1 and not (label == "LFM" and box.pulses)):
+    if len(pieces) > 1 and not (label == "LFM" and box.pulses):
         yield decimation, MOST_SAMPLES
     if decimation > 1 and label.endswith(("FSK", "OOK")):  # the edges may lie far outside the band
         yield fft.prev_fast_len(max(1, decimation // (4 if label == "OOK" else 8))), _WIDER_LENGTH

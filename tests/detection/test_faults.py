@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import fft, ndimage
+from scipy.signal import butter, sosfilt
 
 from benchmarks.scenes import add, fsk, noise, ofdm, ook, psk, shaped
 from radmod_jax.detection import BLOCK, Scanner
@@ -100,10 +101,18 @@ def test_unequal_carriers_on_a_channel_grid(rng):
     assert_boxed(scan(scene(rng, 300_000, sent))[0], sent)
 
 
-def test_a_hundred_fsk_channels(rng):
+@pytest.mark.parametrize("spread_db", [0, 8])
+def test_a_hundred_fsk_channels(rng, spread_db):
     centres = 0.009 * (np.arange(100) - 49.5)
-    sent = [(smooth_fsk(rng, 300, 500, 0.001), 0, centre, 0.0036, 20) for centre in centres]
-    assert_boxed(scan(scene(rng, 150_000, sent))[0], sent)
+    sent = [
+        (smooth_fsk(rng, 300, 500, 0.001), 0, centre, 0.0036, 20 + spread_db * rng.uniform(-1, 1))
+        for centre in centres
+    ]
+    boxes = scan(scene(rng, 150_000, sent))[0]
+    # On so exact a grid, the tones of two weak neighbours may pass for a strong channel's sidebands.
+    alone = [box for box in boxes if box.width < 0.009]
+    assert len(alone) >= (97 if spread_db else 100)
+    assert_boxed(alone, [each for each in sent if any(box.low < each[2] < box.high for box in alone)])
 
 
 @pytest.mark.parametrize(("band", "kept"), [((-0.5, 0.5), slice(2)), ((0.05, 0.17), slice(1, 2))])
@@ -146,6 +155,23 @@ def test_a_remote_whose_frequency_slides_in_each_pulse_is_one_emitter(rng):
 def test_fsk_whose_tones_lie_far_apart(rng):
     sent = [(fsk(rng, 250, 0.002, index=80), 50_000, 0.11, 0.165, 20)]
     assert_boxed(scan(scene(rng, 230_000, sent))[0], sent, widths=(0.9, 1.3))
+
+
+def test_the_lines_of_a_repeated_message_are_one_signal(rng):
+    message = np.tile(np.repeat([-0.12, 0.12, 0.12, -0.12, 0.12, -0.12], 60), 100)
+    sent = [(frequency_modulated(message), 20_000, -0.1, 0.26, 25)]
+    assert_boxed(scan(scene(rng, 80_000, sent))[0], sent)
+
+
+def test_steady_am_without_its_carrier_is_not_the_floor(rng):
+    sound = sosfilt(butter(10, 0.2, fs=1, output="sos"), rng.normal(size=40_000))
+    sent = [(sound / sound.std(), 0, 0.06, 0.42, 20)]
+    assert_boxed(scan(scene(rng, 40_000, sent))[0], sent)
+
+
+def test_regular_packets_on_overlapping_channels_keep_their_own_bands(rng):
+    sent = [(fsk(rng, 300, 0.05), 4000 + 13_000 * count, 0.3 - 0.075 * count, 0.1, 20) for count in range(5)]
+    assert_boxed(scan(scene(rng, 80_000, sent))[0], sent)
 
 
 def test_a_partly_loaded_lte_carrier(rng):

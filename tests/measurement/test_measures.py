@@ -109,10 +109,9 @@ def test_widths_that_share_no_period_have_no_symbol_rate(widths):
     assert found.pulse_widths + found.gap_widths == pytest.approx(widths, abs=1)
 
 
-def test_the_envelope_alone_measures_ook_but_not_fsk():
+def test_manchester_ook_has_its_chip_rate():
     keying = held(manchester(np.random.default_rng(0).integers(2, size=100)), 12.5) + 0j
     assert measure(keying, "OOK").symbol_rate == pytest.approx(0.08, rel=1e-3)
-    assert measure(keying, "2FSK") == NOTHING
 
 
 def test_a_cut_out_narrower_than_the_symbol_rate_is_cut_again():

@@ -7,7 +7,7 @@ import numpy as np
 
 from radmod_jax.data.captures import holds_captures, marked_ranges, marks_signals
 from radmod_jax.data.stored import StoredSource
-from radmod_jax.detection import Box, decimation_for, piece_boxes, shown, transmissions
+from radmod_jax.detection import Box, baseband, decimation_for, piece_boxes, transmissions
 from radmod_jax.errors import blaming
 from radmod_jax.inference.contract.segments import strongest_in
 from radmod_jax.io import Recording
@@ -45,7 +45,7 @@ def _cut_out_all(source: StoredSource, window: int | None) -> StoredSource:
     def read(entries: np.ndarray) -> Iterator[np.ndarray]:
         for row, start, length in entries[["row", "start", "length"]].tolist():
             recording, piece, step = pieces[row]
-            yield shown(recording, piece.during(start * step, (start + length) * step), step)
+            yield baseband(recording, piece.during(start * step, (start + length) * step), step)
 
     return StoredSource(source.name, source.classes, index, read, intake="cut-outs")
 
