@@ -1,16 +1,18 @@
 """Measures a classifier on labelled signals, by naming each as `radmod classify` would."""
 
 import itertools
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from radmod_jax.data.captures import holds_captures, marked_ranges
 from radmod_jax.data.source import Source
 from radmod_jax.data.stored import StoredSource
 from radmod_jax.inference.classifier import Classifier
 from radmod_jax.inference.contract.examples import examples_of
 from radmod_jax.inference.contract.segments import labelled_segments, names_in
-from radmod_jax.inference.decision import UNKNOWN
+from radmod_jax.inference.decision import UNKNOWN, Naming
 from radmod_jax.inference.inputs import SignalError
 from radmod_jax.inference.naming import judge
 from radmod_jax.inference.scanning import Search, detections_in
@@ -59,6 +61,18 @@ class Scores(NamedTuple):
         return best_temperature(self.logits, self.labels)
 
 
+def _demodulated(classifier: Classifier, source: Source) -> Iterator[Naming | None]:
+    """For each label on a capture, its name if it is an FM demodulator's output, which no cut-out shows."""
+    if isinstance(source, StoredSource) and holds_captures(source):
+        for recording, marked, _ in marked_ranges(source):
+            search = Search(marked.start, marked.stop)
+            if search.input_of(recording, classifier) == "fm":
+                (found,) = detections_in(recording, classifier, search, held="fm")
+                yield Naming(found.label, found.confidence)
+            else:
+                yield None
+
+
 def score(classifier: Classifier, source: Source, title: str = "test", window: int | None = None) -> Scores:
     """A family is not right. "unknown" is, for a label that a model of cut-outs lacks; others refuse it.
 
@@ -79,6 +93,7 @@ def score(classifier: Classifier, source: Source, title: str = "test", window: i
         source,
         lambda recording: (each.box for each in detections_in(recording, classifier, Search())),
     )
+    heard = _demodulated(classifier, source)
     with progress_bar(title, source.size) as advance:
         while batch := list(
             itertools.islice(signals, np.clip(_SAMPLES_AT_ONCE // source.samples, 1, _AT_ONCE))
@@ -88,6 +103,7 @@ def score(classifier: Classifier, source: Source, title: str = "test", window: i
             except SignalError as error:
                 raise error.within(source, len(rows)) from None
             for (_, label, snr_db), (naming, windows, features, logits) in zip(batch, judged, strict=True):
+                naming = next(heard, None) or naming
                 truth, label = truths[label], numbers[truths[label]]
                 correct = naming.label == (truth if truth in classifier.classes else UNKNOWN)
                 if windows and len(rows) in plotted:

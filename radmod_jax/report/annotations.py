@@ -24,6 +24,7 @@ _MEASURES = (
     "pulse_width",
     "repetition_interval",
     "emitter",
+    "input",
 )
 _CHANNEL = "radmod:channel"
 
@@ -33,7 +34,7 @@ Annotations = list[dict[str, Any]]
 def annotation(detection: Detection, place: dict[str, Any]) -> dict[str, Any]:
     """The fields that say where a signal is, then what it is, then a digest that shows any later edit."""
     known = detection.to_dict()
-    measures = {f"radmod:{name}": known[name] for name in _MEASURES}
+    measures = {f"radmod:{name}": known.get(name) for name in _MEASURES}
     fields = {
         **place,
         "core:label": detection.label,

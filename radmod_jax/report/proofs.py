@@ -13,13 +13,15 @@ from radmod_jax.detection.detection import Detection
 from radmod_jax.measurement import LINEAR, symbols
 
 _MOST_READ = 2**21  # samples of the recording
-_SYMBOLS = 3000
+_SYMBOLS, _AUDIO_SYMBOLS = 3000, 60
 _PULSES, _PULSE_POINTS = 14, 600
 
 
 def proof_of(samples: Samples, signal: Detection) -> Callable[[Axes], None] | None:
     """What draws it. None for a signal whose amplitude and frequency already show all that is known."""
     label, rate, measures = signal.label, signal.symbols_per_sample, signal.measures
+    if signal.to_dict().get("input") == "fm":
+        return lambda axes: _audio(axes, signal, samples)
     if label == "OOK":
         period = sum(max(each[:2]) for each in (measures.pulse_widths, measures.gap_widths) if each)
         length = _PULSES * (period or (4 / rate if rate else 8 / signal.box.width))
@@ -66,6 +68,15 @@ def _prefix(axes: Axes, signal: Detection, iq: np.ndarray, step: int, rate: floa
         times, match = symbols.prefix_rhythm(iq, rate * step, spacing)
         axes.plot(_timed(axes, signal, times * step), match, lw=0.8)
     axes.set(title="correlation with the prefix", ylim=(0, None))
+
+
+def _audio(axes: Axes, signal: Detection, samples: Samples) -> None:
+    """An FM demodulator's output is the frequency that was on the air."""
+    rate = signal.symbols_per_sample
+    length = min(round(_AUDIO_SYMBOLS / rate) if rate else _PULSE_POINTS, signal.box.duration)
+    start = signal.start + (signal.box.duration - length) * 2 // 3  # past a preamble
+    axes.plot(_timed(axes, signal, np.arange(length)), samples[start : start + length].real, lw=0.6)
+    axes.set(title="demodulated audio", yticks=())
 
 
 def _pulse_train(axes: Axes, signal: Detection, iq: np.ndarray, step: int) -> None:

@@ -13,11 +13,13 @@ import radmod_jax as rm
 from benchmarks import audio_signals
 from benchmarks.audio import recorded
 from benchmarks.scenes import fsk, noise, psk, shaped
+from radmod_jax.data import open_labelled
 from radmod_jax.errors import RadmodError
 from radmod_jax.inference.audio import demodulated
 from radmod_jax.inference.audio.eye import open_eye
 from radmod_jax.inference.audio.inputs import told_apart
 from radmod_jax.inference.scanning import Search
+from radmod_jax.inference.scoring import score
 from radmod_jax.io.adapters import from_array
 
 RATE = 48_000
@@ -230,6 +232,14 @@ def test_annotations_extracts_and_the_report(cli, packet, tmp_path):
     ).objects
     (annotation,) = json.loads(meta.read_text())["annotations"]
     assert (annotation["core:label"], annotation["core:sample_start"]) == ("2FSK", row["start"])
+    assert annotation["radmod:input"] == "fm"
     (extract,) = (tmp_path / "x").glob("*.sigmf-meta")
     assert rm.read(extract)[:].real == pytest.approx(packet[row["start"] : row["stop"]], abs=1e-5)
     assert "FM demodulator" in page.read_text()
+
+
+def test_a_manifest_of_demodulated_audio_is_scored_as_it_is_classified(packet, tmp_path):
+    written(tmp_path / "a.wav", packet)
+    (tmp_path / "labels.csv").write_text("file,label,start,stop\na.wav,2FSK,,\na.wav,4FSK,26000,46000\n")
+    answers = score(rm.load("general"), open_labelled(tmp_path / "labels.csv")).listed()
+    assert sorted((each["truth"], each["label"]) for each in answers) == [("2FSK", "2FSK"), ("4FSK", "2FSK")]
