@@ -50,7 +50,7 @@ def opened(row: dict[str, str], folder: Path) -> Recording:
 
 
 def strength(row: Detection) -> float:
-    return row.duration * (row.bandwidth or 0) * 10 ** ((row.snr_db or 0) / 10)
+    return row.duration * (row.bandwidth or 1) * 10 ** ((row.snr_db or 0) / 10)
 
 
 def judged(found: list[Detection], truths: list[str], length: int) -> Result:
@@ -66,10 +66,11 @@ def main() -> None:
     parser.add_argument("listing", type=Path)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--half", choices=("development", "held-out", "all"), default="development")
+    parser.add_argument("--model", default="general")
     parser.add_argument("--boxes")
     parser.add_argument("--each", action="store_true", help="print each file's rows")
     asked = parser.parse_args()
-    model, rival = rm.load("general"), asked.boxes and pkgutil.resolve_name(asked.boxes)
+    model, rival = rm.load(asked.model), asked.boxes and pkgutil.resolve_name(asked.boxes)
 
     def scan(recording: Recording) -> list[Detection]:
         if not rival:

@@ -26,6 +26,11 @@ def grid(side: int, reach: float = np.inf) -> np.ndarray:
     return points[np.abs(points) < reach]
 
 
+def cross(side: int) -> np.ndarray:
+    points = grid(side)
+    return points[np.minimum(abs(points.real), abs(points.imag)) < 2 * side / 3]
+
+
 def count(rng: Generator, low: float, high: float) -> int:
     return int(np.exp(rng.uniform(np.log(low), np.log(high))))
 
@@ -143,11 +148,16 @@ KNOWN: dict[str, Maker] = {
     "BPSK": partial(linear, ring(2)),
     "QPSK": partial(linear, ring(4)),
     "8PSK": partial(linear, ring(8)),
+    "16PSK": partial(linear, ring(16)),
     "OQPSK": partial(linear, ring(4), offset=True),
-    **{f"{tones}FSK": partial(fsk, tones) for tones in (2, 4, 8)},
+    **{f"{tones}FSK": partial(fsk, tones) for tones in (2, 4, 8, 16)},
     "16QAM": partial(linear, grid(4)),
     "32QAM": partial(linear, grid(6, 7)),
     "64QAM": partial(linear, grid(8)),
+    "128QAM": partial(linear, cross(12)),
+    "256QAM": partial(linear, grid(16)),
+    "16APSK": partial(linear, np.r_[ring(4), ring(12, 2.85)]),
+    "32APSK": partial(linear, np.r_[ring(4), ring(12, 2.84), ring(16, 5.27)]),
     **{f"{levels}PAM": partial(linear, np.linspace(-1, 1, levels) + 0j) for levels in (4, 8)},
     "OFDM": ofdm,
     "LFM": partial(sweep, lambda time: time),
@@ -160,12 +170,14 @@ KNOWN: dict[str, Maker] = {
     "CW": lambda rng: (np.ones(count(rng, 500, 30_000), complex), 0.05),
     "AM": am,
     "FM": fm,
+    "SSB": ssb,
+    "Costas": costas,
 }
 
 UNSEEN: dict[str, tuple[Maker, tuple[str, ...]]] = {
-    "Costas": (costas, ("FSK",)),
-    "SSB": (ssb, ()),
-    "16APSK": (partial(linear, np.r_[ring(4), ring(12, 2.7)]), ("QAM",)),
+    "32PSK": (partial(linear, ring(32)), ("PSK",)),
+    "64FSK": (partial(fsk, 64), ("FSK",)),
+    "64APSK": (partial(linear, np.r_[ring(4), ring(12, 2.4), ring(20, 4.3), ring(28, 7)]), ("APSK",)),
     "PPM": (ppm, ()),
     "two signals": (overlapping, ()),
 }

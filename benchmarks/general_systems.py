@@ -151,7 +151,7 @@ SYSTEMS: dict[str, tuple[Maker, tuple[str, ...]]] = {
     "weather sensor": (weather_sensor, ("OOK",)),
     "Manchester": (manchester, ("OOK",)),
     "Morse": (morse, ("OOK", "CW")),
-    "LoRa": (lora, ("LFM",)),
+    "LoRa": (lora, ("CSS",)),
     "TETRA": (tetra, ("QPSK",)),
     "PSK31": (psk31, ("BPSK",)),
     "DVB-S": (lambda rng: _shaped(rng.choice(ring(4), 10_000), 0.35, rng), ("QPSK",)),

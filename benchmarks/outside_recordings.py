@@ -27,7 +27,7 @@ from radmod_jax.inference.decision import UNKNOWN
 LENGTHS = (2**15, 2**16, 2**17)
 WIDTHS = (0.02, 0.5)
 TONE_WIDTH = 0.01
-FROM_20_DB = {"AM", "16PSK", "32PSK", "64PSK", "32APSK", "64APSK", "rectangular QAM"}
+FROM_20_DB = {"AM", "16PSK", "32PSK", "64PSK", "32APSK", "64APSK", "8QAM"}
 FROM_20_DB |= {f"{points}QAM" for points in (32, 64, 128, 256, 512, 1024)}
 IN_HERTZ = {"symbol_rate", "chip_rate", "sweep_rate", "tone_spacing", "subcarrier_spacing", "deviation"}
 

@@ -56,7 +56,8 @@ def _keyed_tones(
     return Sent(iq, source, facts, ("OQPSK",) if (tones, index, bt) == (2, 0.5, None) else ())
 
 
-def torchsig_linear(name: str, rng: Generator) -> Sent:
+def torchsig_linear(names: str, rng: Generator) -> Sent:
+    name = str(rng.choice(names.split()))
     shape, roll_off = ("srrc", rng.uniform(0.1, 0.5)) if rng.random() < 0.5 else ("rectangular", None)
     length = _symbols(rng) * OVERSAMPLING
     iq = constellation.constellation_modulator_baseband(name, shape, length, OVERSAMPLING, roll_off, rng)
@@ -319,9 +320,9 @@ KNOWN: dict[str, list[Transmitter]] = {
     "8FSK": _fsk(8),
     "16FSK": _fsk(16),
     "16QAM": _linear("16qam", "qam16"),
-    "32QAM": _linear("32qam_cross", "sqam32"),
+    "32QAM": _linear("32qam_cross 32qam_cross 32qam", "sqam32 sqam32 qam32"),
     "64QAM": _linear("64qam", "qam64"),
-    "128QAM": _linear("128qam_cross", "sqam128"),
+    "128QAM": _linear("128qam_cross", "sqam128 sqam128 qam128"),
     "256QAM": _linear("256qam", "qam256"),
     "16APSK": _linear("16apsk", "apsk16"),
     "32APSK": _linear("32apsk", "apsk32"),
@@ -343,7 +344,7 @@ UNSEEN: dict[str, tuple[list[Transmitter], tuple[str, ...]]] = {
     "64PSK": (_linear("64psk", "psk64"), ("PSK",)),
     "512QAM": ([partial(torchsig_linear, "512qam_cross")], ("QAM",)),
     "1024QAM": ([partial(torchsig_linear, "1024qam")], ("QAM",)),
-    "rectangular QAM": (_linear("32qam", "qam8 qam32 qam128"), ("QAM",)),
+    "8QAM": ([partial(liquid_linear, "qam8")], ("QAM",)),
     "V.29": ([partial(liquid_linear, "V29")], ("QAM", "APSK")),
     "64APSK": ([partial(liquid_linear, "apsk64")], ("APSK",)),
     "16PAM": (_linear("16ask", "ask16"), ()),

@@ -61,11 +61,11 @@ def weak_bursts(scan: Scan, trials: int) -> Iterator[Row]:
     yield "bursts of 200 symbols at 0 dB found, 3 to 2,000 samples a symbol", f"{hits} of {trials}"
 
 
-def write_capture(path: Path, seconds: float) -> None:
-    """An RTL-SDR's view of five bursts a second. Its first four seconds repeat."""
+def write_capture(path: Path, seconds: float, bursts: int = 5) -> None:
+    """An RTL-SDR's view of so many bursts a second. Its first four seconds repeat."""
     rng = np.random.default_rng(3)
     iq = noise(rng, int(min(seconds, 4) * RATE), "roll-off")
-    for start in range(10_000, len(iq) - 40_000, RATE // 5):
+    for start in range(10_000, len(iq) - 40_000, RATE // bursts):
         burst = (psk, fsk)[rng.integers(2)](rng, int(rng.integers(200, 700)), 0.02)
         add(iq, burst, start, rng.uniform(-0.3, 0.3), rng.uniform(0.3, 10))
     stored = np.clip(np.round(6 * iq.view(np.float32) + 127.4), 0, 255).astype(np.uint8)
@@ -75,12 +75,16 @@ def write_capture(path: Path, seconds: float) -> None:
 
 
 def speed(scan: Scan, folder: Path) -> Iterator[Row]:
-    write_capture(path := folder / "speed.cu8", 16)
-    scan(rm.read(path))
-    began, computed = time.perf_counter(), time.process_time()
-    count = len(scan(rm.read(path)))
-    clock, processor = time.perf_counter() - began, time.process_time() - computed
-    yield f"times real time, 2.4 MS/s cu8, {count} signals", f"{16 / clock:.1f} ({16 / processor:.1f} a core)"
+    for name, seconds, bursts in (("sparse", 16, 5), ("crowded", 4, 100)):
+        write_capture(path := folder / "speed.cu8", seconds, bursts)
+        scan(rm.read(path))
+        began = np.array([time.perf_counter(), time.process_time()])
+        count = len(scan(rm.read(path)))
+        whole, each_core = seconds / (np.array([time.perf_counter(), time.process_time()]) - began)
+        yield (
+            f"times real time, 2.4 MS/s cu8, {name}: {count} signals",
+            f"{whole:.1f} ({each_core:.1f} a core)",
+        )
 
 
 def classify(path: Path, model: str, cache: Path) -> tuple[float, float]:

@@ -1,9 +1,8 @@
-"""The bundled `general` model: one stage on fresh simulated cut-outs. It needs an accelerator.
+"""The whole `general` network from random weights, on fresh simulated cut-outs. It needs an accelerator.
 
     python launch.py --config=configs/general.py
 
-`docs/model-general.md` describes the signals and has the results. This recipe does not reproduce the
-bundled weights exactly; that page says how they differ.
+`docs/model-general.md` describes the signals, and has the recipe that gives the bundled weights on a CPU.
 """
 
 from ml_collections import ConfigDict
@@ -18,8 +17,8 @@ def get_config() -> ConfigDict:
         "validation_per_class": 200,
         "test_per_class": 200,
     }
-    config.transform = {"name": "cutout_views"}
-    config.encoder = {"name": "cutout_net"}
+    config.transform = {"name": "cutout_views", "demodulates": True}
+    config.encoder = {"name": "cutout_net", "verdict_width": 320}
     config.method = ("supervised",)
     config.stages = {
         "supervised": {

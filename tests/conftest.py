@@ -1,6 +1,7 @@
 import json
 import os
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,10 @@ if "PYTEST_XDIST_WORKER" not in os.environ:
     os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = "-1"
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
     # Most of the suite's time is LLVM's, spent on programs that then run once or twice.
-    os.environ["XLA_FLAGS"] = f"--xla_backend_optimization_level=1 {os.environ.get('XLA_FLAGS', '')}"
+    _older_emitters = "--xla_cpu_use_fusion_emitters=false" * version("jax").startswith("0.10.")
+    os.environ["XLA_FLAGS"] = (
+        f"--xla_backend_optimization_level=0 {_older_emitters} {os.environ.get('XLA_FLAGS', '')}"
+    )
 os.environ["HF_HUB_OFFLINE"] = "1"
 
 

@@ -14,7 +14,7 @@ from flax.traverse_util import flatten_dict
 import radmod_jax
 from radmod_jax.atomic import write_json
 from radmod_jax.errors import RadmodError, require
-from radmod_jax.experiments.settings import S, Settings, from_config
+from radmod_jax.experiments.settings import S, Settings, TrainingSettings, from_config
 from radmod_jax.parts import Table
 
 FORMAT_VERSION = 2
@@ -36,9 +36,11 @@ def locked(workdir: Path, wait: bool = False) -> Iterator[None]:
 
 
 def stored_run(workdir: Path) -> dict[str, Any]:
-    """Its `config.json`. A run from before `data.split_seed` was split by its own seed."""
+    """Its `config.json`. Format 1 split a run by its own seed, and had 31 classes in the general set."""
     stored = json.loads((workdir / "config.json").read_bytes())
-    stored["config"]["data"] = {"split_seed": None} | stored["config"]["data"]
+    data = stored["config"]["data"] = {"split_seed": None} | stored["config"]["data"]
+    if (data.get("signals") or {}).get("name") == "general":
+        data["signals"].setdefault("class_count", 31)
     return stored
 
 
@@ -72,14 +74,22 @@ def holds_run(workdir: Path, settings: Settings, custom: Table, inputs: Callable
 
 
 def as_begun(workdir: Path, settings: S) -> S:
-    """A run that began with format 1's defaults keeps them: nothing cut out, and a split by `seed`."""
+    """A run that began with format 1's defaults keeps them: its split, cut-outs and `general`'s parts."""
     data = settings.data
     with suppress(OSError, ValueError, KeyError, TypeError):  # `holds_run` reports these
-        begun = stored_run(workdir)["config"]["data"]
+        stored = stored_run(workdir)
+        begun = stored["config"]["data"]
         if begun["cut_out"] is False and data.cut_out is None:
             data = replace(data, cut_out=False)
         if begun["split_seed"] is None and data.split_seed == 0:
             data = replace(data, split_seed=None)
+        if stored["format_version"] == 1 and data.signals["name"] == begun["signals"]["name"] == "general":
+            data = replace(data, signals={**data.signals, "class_count": begun["signals"]["class_count"]})
+            if isinstance(settings, TrainingSettings) and settings.encoder["name"] == "cutout_net":
+                transform = {**settings.transform, "demodulates": False}
+                settings = replace(
+                    settings, transform=transform, encoder={**settings.encoder, "verdict_width": 0}
+                )
     return replace(settings, data=data)
 
 

@@ -25,6 +25,7 @@ from radmod_jax.models.base import DType
 from radmod_jax.models.network import Network, Variables, input_shapes, variable_shapes
 from radmod_jax.parts import Table
 from radmod_jax.report.metrics import softmax
+from radmod_jax.xla.compiling import QUICKLY
 
 _LEAST_BATCH = 4
 
@@ -174,7 +175,7 @@ def _run(network: Network, variables: Variables, iq: Array, lengths: Array) -> A
 
 
 _apply = jax.jit(_run, static_argnums=0)
-_apply_unoptimised = jax.jit(_run, static_argnums=0, compiler_options={"xla_backend_optimization_level": 0})
+_apply_unoptimised = jax.jit(_run, static_argnums=0, compiler_options=QUICKLY)
 
 
 def load(model: str | Path, parts: Table | None = None, *, small_files: bool = False) -> Classifier:

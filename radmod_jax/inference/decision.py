@@ -8,9 +8,10 @@ from radmod_jax.parts import check_choice
 from radmod_jax.waveforms.general import UNKNOWN
 
 FAMILIES = {
-    "QAM": ("16QAM", "32QAM", "64QAM"),
-    "PSK": ("BPSK", "QPSK", "8PSK", "OQPSK"),
-    "FSK": ("2FSK", "4FSK", "8FSK"),
+    "QAM": ("16QAM", "32QAM", "64QAM", "128QAM", "256QAM"),
+    "APSK": ("16APSK", "32APSK"),
+    "PSK": ("BPSK", "QPSK", "8PSK", "16PSK", "OQPSK"),
+    "FSK": ("2FSK", "4FSK", "8FSK", "16FSK"),
     "polyphase": ("Frank", "P1", "P2", "P3", "P4"),
 }
 NOISE = "noise"

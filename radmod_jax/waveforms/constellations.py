@@ -21,26 +21,49 @@ def _square(side: int) -> np.ndarray:
     return np.add.outer(_levels(side), 1j * _levels(side)).ravel()
 
 
-def _cross() -> np.ndarray:
-    points = _square(6)
-    return points[np.abs(points) < 7]  # all but the corners
+def _cross(side: int) -> np.ndarray:
+    points = _square(side)
+    return points[np.minimum(np.abs(points.real), np.abs(points.imag)) < 2 * side // 3]  # without the corners
 
 
-CONSTELLATIONS = {
-    name: points / np.sqrt(np.mean(np.abs(points) ** 2))
-    for name, points in {
+def _rings(counts: Sequence[int], radii: Sequence[float]) -> np.ndarray:
+    rings = zip(counts, radii, strict=True)
+    return np.concatenate([radius * _ring(count) * np.exp(1j * np.pi / count) for count, radius in rings])
+
+
+def _of_unit_power(alphabets: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name: points / np.sqrt(np.mean(np.abs(points) ** 2)) for name, points in alphabets.items()}
+
+
+CONSTELLATIONS = _of_unit_power(
+    {
         "BPSK": _levels(2),
         "QPSK": _square(2),
         "8PSK": _ring(8),
         "OQPSK": _square(2),
         "16QAM": _square(4),
-        "32QAM": _cross(),
+        "32QAM": _cross(6),
         "64QAM": _square(8),
         "4PAM": _levels(4),
         "8PAM": _levels(8),
-    }.items()
-}
-"""The points of each linear modulation, with unit mean power."""
+    }
+)
+"""The points of each linear modulation of the papers, with unit mean power."""
+
+HIGHER_ORDERS = _of_unit_power(
+    {
+        "16PSK": _ring(16),
+        "128QAM": _cross(12),
+        "256QAM": _square(16),
+        "16APSK": _rings((4, 12), (1, 2.7)),
+        "32APSK": _rings((4, 12, 16), (1, 2.7, 4.8)),
+    }
+)
+
+OBLONGS = _of_unit_power(
+    {f"{2 * side**2}QAM": np.add.outer(_levels(2 * side), 1j * _levels(side)).ravel() for side in (4, 8)}
+)
+"""What some modems send in place of a cross."""
 
 TONES = {f"{count}FSK": _levels(count) for count in (2, 4, 8)}
 """The tones of each FSK, as the odd integers ±1, ±3 and so on."""

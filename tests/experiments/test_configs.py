@@ -31,6 +31,14 @@ def shrunk(name):
             "transform.size": 8,
             "encoder": {"name": "small_convnet", "channels": (4,), "strides": (4,), "width": 8},
         }
+    if (
+        name == "general"
+    ):  # its set and its demodulated view take most of a minute to compile, and have their own tests
+        overrides = {
+            "data.signals": {"name": "sig1024"},
+            "transform.demodulates": False,
+            "encoder.verdict_width": 0,
+        }
     for stage in config["method"]:
         small = {"batch_size": 4, "steps": 2}
         overrides |= {f"stages.{stage}.{field}": value for field, value in small.items()}

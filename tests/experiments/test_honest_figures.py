@@ -69,6 +69,18 @@ def test_a_run_of_format_1_keeps_its_split_and_its_model_knows_it(tiny, tiny_run
     assert seen_by(old, run.settings.data.path)["train"] == seen_in(train=resumed.splits.train)["train"]
 
 
+def test_a_general_run_of_format_1_keeps_its_classes_and_its_network(tmp_path):
+    run = run_of(config_file.read("general"))
+    config = run.settings.as_json()
+    del config["data"]["signals"]["class_count"], config["data"]["split_seed"]
+    del config["transform"]["demodulates"], config["encoder"]["verdict_width"]
+    (tmp_path / "config.json").write_text(json.dumps({"format_version": 1, "config": config}))
+    resumed = replace(run, settings=workdir.as_begun(tmp_path, run.settings))
+    assert workdir.holds_run(tmp_path, resumed.settings, {}, run.inputs)
+    assert resumed.architecture.classes[-3:] == ("FM", "noise", "unknown")
+    assert not resumed.network.encoder.verdict_width and len(run.architecture.classes) == 40
+
+
 def test_evaluate_and_fine_tuning_leave_out_what_a_model_learned_from(cli, tiny, tiny_run, folder, tmp_path):
     first = tiny({"data": {"path": str(folder)}})
     seen = seen_in(train=first.splits.train, validation=first.splits.validation)

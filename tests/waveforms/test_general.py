@@ -6,6 +6,7 @@ from scipy import signal
 from radmod_jax.dsp.resampling import cubic
 from radmod_jax.errors import RadmodError
 from radmod_jax.waveforms import GENERAL_CLASSES, GeneralSet, draw
+from radmod_jax.waveforms.general.radar import _COSTAS
 from radmod_jax.waveforms.general.sampler import Sampler
 from radmod_jax.waveforms.general.stream import COSINE, GAUSSIAN, RECTANGLE, ROOT_COSINE, Stream, emit
 from radmod_jax.waveforms.general.window import FINE, WINDOW
@@ -41,6 +42,8 @@ def test_cutouts_have_unit_power_and_vary_in_length(cutouts):
         ("2FSK", 1, 1.2),
         ("FM", 1, 1.2),
         ("LFM", 1, 1.25),
+        ("CSS", 1, 1.25),
+        ("SSB", 2.5, 20),
         ("64QAM", 1.35, 1.8),
         ("OFDM", 1.85, 2.4),
         ("noise", 1.9, 2.1),
@@ -86,6 +89,13 @@ def test_pulse_shapes_match_their_definitions():
     np.testing.assert_allclose(response(ROOT_COSINE, 0.4, f), cosine**0.5, atol=0.02)
     np.testing.assert_allclose(response(RECTANGLE, 0.4, f), np.sinc(f), atol=0.02)
     np.testing.assert_allclose(response(GAUSSIAN, 0.5, [0.5]), np.sinc(0.5) / 2**0.5, atol=0.02)
+
+
+def test_costas_codes_repeat_no_step_at_any_delay():
+    for padded in np.unique(_COSTAS, axis=0):
+        code = padded[padded >= 0]
+        assert sorted(code) == list(range(len(code)))
+        assert all(len(set(code[lag:] - code[:-lag])) == len(code) - lag for lag in range(1, len(code)))
 
 
 def test_cubic_interpolation_follows_a_tone_around_the_end():

@@ -7,12 +7,15 @@ from radmod_jax.detection.spectra import power_of
 from radmod_jax.detection.structure import has_cyclic_prefix
 from radmod_jax.inference import decision
 from radmod_jax.inference.contract import InputContract, Pieces
-from radmod_jax.inference.decision import FAMILIES, RUNNERS_UP, UNKNOWN, Naming
+from radmod_jax.inference.decision import FAMILIES, NOISE, RUNNERS_UP, UNKNOWN, Naming
 
 _MOST_READ = 2**20
 _BLOCK = 256  # samples, over which the level of noise varies by about half a decibel
 _FEWEST_BLOCKS = 12
 _STEADY_DB = 3.0
+# Noise makes each look like its denser twin, and then only its being commoner speaks for it.
+_DENSER = {"8PSK": "16PSK", "32QAM": "128QAM", "64QAM": "256QAM", "16APSK": "32APSK", "8FSK": "16FSK"}
+_UNRESOLVED = 0.15
 
 
 def decide(probabilities: dict[str, float], pieces: Pieces, contract: InputContract) -> Naming:
@@ -22,13 +25,45 @@ def decide(probabilities: dict[str, float], pieces: Pieces, contract: InputContr
     sounding = [iq for piece in pieces if (iq := piece[:_MOST_READ]).any()] or [np.ones(1)]
     if naming.label == "OFDM" and not any(map(could_be_ofdm, sounding)):
         return decision.decide(probabilities | {"OFDM": 0.0}, pieces, contract)
-    codes = [probabilities[name] for name in FAMILIES["polyphase"] if name in probabilities]
-    compressed = max(map(len, sounding)) > contract.samples
+    longest = max(sounding, key=len)
+    if len(longest) > 2 * contract.samples and (seen := _seen_whole(probabilities, naming, longest)):
+        return decision.decide(seen, pieces, contract)
+    if probabilities.get(_DENSER.get(naming.label, ""), 0.0) > _UNRESOLVED:
+        family = next(name for name, members in FAMILIES.items() if naming.label in members)
+        return _as_family(family, naming, probabilities)
+    codes = [name for name in FAMILIES["polyphase"] if name in probabilities]
+    compressed = len(longest) > contract.samples
     if compressed and naming.label in FAMILIES["polyphase"] and len(codes) > 1:
         # Time compression loses the steps that tell these codes apart.
-        runners_up = ((naming.label, naming.confidence), *naming.runners_up)[:RUNNERS_UP]
-        return Naming("polyphase", min(sum(codes), 1.0), runners_up)
+        return _as_family("polyphase", naming, probabilities)
     return naming
+
+
+def _as_family(family: str, naming: Naming, probabilities: dict[str, float]) -> Naming:
+    total = sum(probabilities.get(name, 0.0) for name in FAMILIES[family])
+    return Naming(
+        family, min(total, 1.0), ((naming.label, naming.confidence), *naming.runners_up)[:RUNNERS_UP]
+    )
+
+
+def _seen_whole(probabilities: dict[str, float], naming: Naming, iq: np.ndarray) -> dict[str, float] | None:
+    """Other probabilities, if it has OFDM symbols or repeated sweeps that outlast a window."""
+    if naming.label == NOISE and "OFDM" in probabilities and has_cyclic_prefix(fft.fft(iq)):
+        return probabilities | {
+            "OFDM": probabilities["OFDM"] + probabilities[NOISE],
+            NOISE: 0.0,
+            UNKNOWN: 0.0,
+        }
+    swept, keyed = (probabilities.get(name, 0.0) for name in ("LFM", "CSS"))
+    if min(swept, keyed) > 0.02 and swept + keyed > 0.7 and _repeats(iq):
+        return probabilities | {"LFM": swept + keyed, "CSS": 0.0}
+    return None
+
+
+def _repeats(iq: np.ndarray) -> bool:
+    """Whether most of it matches itself later on. Keyed chirps do so only in their preamble."""
+    echo = np.abs(fft.ifft(power_of(fft.fft(iq, fft.next_fast_len(2 * len(iq))))))
+    return bool(echo[_BLOCK : len(iq) // 2].max() > 0.5 * echo[0])
 
 
 def could_be_ofdm(iq: np.ndarray) -> bool:

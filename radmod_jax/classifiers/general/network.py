@@ -1,6 +1,6 @@
 """The general model's parts: several views of a cut-out, and a network with a branch for each."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import flax.linen as nn
 import jax
@@ -24,10 +24,13 @@ class CutoutViews(Transform):
     time_compression: ClassVar[int] = WINDOW
 
     estimators: Estimators = Estimators("amplitude", "peak", "blocks")
+    demodulates: bool = False  # adds the view that `CutoutNet.verdict_width` needs
 
     def __call__(self, iq: Array, lengths: Array) -> Views:
         # Without the barrier, the compiler repeats the views inside each of their consumers.
-        return stored(jax.vmap(lambda *signal: views(*signal, self.estimators))(iq, lengths))
+        return stored(
+            jax.vmap(lambda *signal: views(*signal, self.estimators, self.demodulates))(iq, lengths)
+        )
 
 
 class _Layer(nn.Module):
@@ -62,6 +65,19 @@ class _Tower(nn.Module):
         return stages
 
 
+class Verdict(nn.Module):
+    """Weighs what the branches learned against what the blind receivers found."""
+
+    width: int
+    dtype: DType
+
+    @nn.compact
+    def __call__(self, evidence: tuple[Any, ...], train: bool) -> Array:
+        parts = [_Layer(self.width, self.dtype)(BatchNorm()(x, train), train) for x in evidence]
+        x = _Layer(self.width, self.dtype)(jnp.concatenate(parts, -1), train)
+        return x + _Layer(self.width, self.dtype)(x, train)
+
+
 class CutoutNet(Encoder):
     """Reads each view with its own branch, and joins them."""
 
@@ -72,6 +88,7 @@ class CutoutNet(Encoder):
     outline_channels: tuple[int, ...] = (64, 96, 96)
     picture_channels: tuple[int, ...] = (32, 64, 96, 96)
     width: int = 384
+    verdict_width: int = 0  # of the last layers, which also read the demodulated view; 0 for none
 
     def __post_init__(self) -> None:
         branches = (
@@ -110,7 +127,13 @@ class CutoutNet(Encoder):
             layer(inputs.measures, "measures"),
         ]
         x = layer(jnp.concatenate(branches, -1), "join0", self.width)
-        return x + layer(x, "join1", self.width)
+        x += layer(x, "join1", self.width)
+        if not self.verdict_width:
+            return x
+        require(inputs.demodulated is not None, "encoder.verdict_width needs transform.demodulates = True")
+        evidence = jnp.concatenate([*branches, x], -1), inputs.demodulated
+        self.sow("intermediates", "evidence", evidence)
+        return Verdict(self.verdict_width, self.dtype, name="verdict")(evidence, train)
 
 
 def _mean_inside(steps: Array, filled: Array) -> Array:

@@ -9,11 +9,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from radmod_jax.checks import Range, check_number, check_range
+from radmod_jax.waveforms.constellations import HIGHER_ORDERS
 from radmod_jax.waveforms.general import analogue, keying
 from radmod_jax.waveforms.general.capture import Scene, capture
 from radmod_jax.waveforms.general.ofdm import ofdm
 from radmod_jax.waveforms.general.outliers import outlier
-from radmod_jax.waveforms.general.radar import PULSE_CLASSES, pulse
+from radmod_jax.waveforms.general.radar import CODED_CLASSES, PULSE_CLASSES, pulse
 from radmod_jax.waveforms.general.sampler import Sampler
 from radmod_jax.waveforms.general.stream import Emission, Stream, choose, emit, is_among
 from radmod_jax.waveforms.general.window import WINDOW
@@ -21,8 +22,13 @@ from radmod_jax.waveforms.single_carrier import COMMS_CLASSES
 from radmod_jax.xla.barriers import stored
 
 UNKNOWN = "unknown"
-GENERAL_CLASSES = (*COMMS_CLASSES, "OFDM", *PULSE_CLASSES, "OOK", "CW", "AM", "FM", "noise", UNKNOWN)
-_FSK_CLASSES = ("2FSK", "4FSK", "8FSK")
+GENERAL_CLASSES = (
+    *(*COMMS_CLASSES, "OFDM", *CODED_CLASSES, "OOK", "CW", "AM", "FM", "noise", UNKNOWN),
+    *(*HIGHER_ORDERS, "16FSK", "SSB", "Costas", "CSS"),  # last, so that labels stored by 0.2.0 hold
+)
+_FSK_CLASSES = ("2FSK", "4FSK", "8FSK", "16FSK")
+_MARGINS_DB = {"4PAM": 4, "8PAM": 6, "16PSK": 7, "16APSK": 3, "16FSK": 3, "32QAM": 5, "32APSK": 6, "64QAM": 7}
+_MARGINS_DB |= {"128QAM": 10, "256QAM": 12}
 _NOISE_FREE_DB = 90.0
 _SNR_STEP_DB = 5.0
 _among = partial(is_among, GENERAL_CLASSES)
@@ -34,16 +40,21 @@ class GeneralSet:
 
     cut_out: ClassVar[bool] = True
     noisy: ClassVar[bool] = True
-    classes: ClassVar[tuple[str, ...]] = GENERAL_CLASSES
     samples: ClassVar[int] = WINDOW
     lengths: ClassVar[tuple[int, int]] = (32, WINDOW)
 
     in_band_snr_db: Range = (0.0, 50.0)  # low values are drawn more often, and robust classes go lower
     noise_free: float = 0.05  # the share of signals without noise
+    class_count: int = len(GENERAL_CLASSES)  # the first so many
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return GENERAL_CLASSES[: self.class_count]
 
     def __post_init__(self) -> None:
         check_range("in_band_snr_db", self.in_band_snr_db, -30, _NOISE_FREE_DB)
         check_number("noise_free", self.noise_free, 0, 1)
+        check_number("class_count", self.class_count, 2, len(GENERAL_CLASSES))
 
     def synthesise(self, key: Array, label: Array) -> tuple[Array, Array, Array]:
         """A cut-out, its length, and its in-band SNR to the nearest 5 dB."""
@@ -83,7 +94,8 @@ class GeneralSet:
 
 
 def class_stream(rng: Sampler, band: Array, label: Array) -> Stream:
-    sound = analogue.audio(rng)
+    speech = analogue.voice(rng, jnp.where(_among(label, "SSB"), 0.7, 0.45))
+    sound = analogue.audio(rng, speech)
     streams = {
         ("CW", "noise", *PULSE_CLASSES): Stream(jnp.ones(WINDOW), 4.0, fewest=8),
         keying.LINEAR_CLASSES: keying.linear(rng, band, place_in(label, keying.LINEAR_CLASSES)),
@@ -92,6 +104,7 @@ def class_stream(rng: Sampler, band: Array, label: Array) -> Stream:
         ("OFDM",): ofdm(rng, band),
         ("AM",): analogue.amplitude_modulated(rng, band, sound),
         ("FM",): analogue.frequency_modulated(rng, band, sound),
+        ("SSB",): analogue.single_sideband(rng, band, speech),
         (UNKNOWN,): outlier(rng, band),
     }
     family = [[name in names for names in streams].index(True) for name in GENERAL_CLASSES]
@@ -99,10 +112,14 @@ def class_stream(rng: Sampler, band: Array, label: Array) -> Stream:
 
 
 def _link_margin_db(rng: Sampler, label: Array, spreading: Array) -> Array:
-    """Robust signals are received deeper in noise, as is FSK whose band is `spreading` symbol rates wide."""
+    """Dense alphabets are mostly sent over good links, and robust signals are received deep in noise.
+
+    So is FSK whose band is `spreading` symbol rates wide.
+    """
     gain_db = 2 + 10 * jnp.log10(jnp.maximum(spreading / 1.5, 1))
-    robust = _among(label, "BPSK", "OOK", "CW", "AM", *_FSK_CLASSES)
-    return 4 * _among(label, "4PAM", "8PAM") - robust * rng.uniform() * gain_db
+    robust = _among(label, "BPSK", "OOK", "CW", "AM", "CSS", *_FSK_CLASSES)
+    margin_db = jnp.asarray([_MARGINS_DB.get(name, 0) for name in GENERAL_CLASSES])[label]
+    return rng.mixture(0.75, margin_db) - robust * rng.uniform() * gain_db
 
 
 def _leaning_low(rng: Sampler) -> Array:

@@ -30,7 +30,7 @@ class Scene(NamedTuple):
 def capture(rng: Sampler, key: Array, emission: Emission, scene: Scene) -> tuple[Array, Array]:
     """The cut-out, of unit power, and its length."""
     amplifier_key, mixer_key, converter_key = jax.random.split(key, 3)
-    ideal = rng.bernoulli(0.2)  # as a signal generator or a simulator would give it
+    ideal = rng.bernoulli(0.3)  # as a signal generator or a simulator would send and receive it
     gate, lead, length = _burst(rng, scene)
     room = jnp.maximum(0.5 - scene.band / 2, 0.01)
     offset = rng.uniform(-1, 1) * rng.mixture(0.12, room, jnp.minimum(0.15 * scene.band, room))
@@ -46,7 +46,7 @@ def capture(rng: Sampler, key: Array, emission: Emission, scene: Scene) -> tuple
     fading = jnp.exp(rng.mixture(0.3, rng.log_uniform(0.02, 0.5)) * rng.wave(fades, 2))
     spectrum = jnp.fft.fft(sent * jnp.where(ideal, 1, fading * jnp.where(scene.pulsed, 1, slope)))
     spectrum = jnp.concatenate([spectrum[: WINDOW // 2], spectrum[-WINDOW // 2 :]]) / FINE
-    spectrum *= phasor(-lead * FREQUENCY) * jnp.where(ideal, 1, _echoes(rng, scene))
+    spectrum *= phasor(-lead * FREQUENCY) * _echoes(rng, scene)
     spectrum *= _band_edge(rng, scene, offset)
 
     density = 10 ** (-scene.snr_db / 20) / jnp.sqrt(scene.band)
@@ -99,11 +99,15 @@ def _oscillator(rng: Sampler, scene: Scene) -> Array:
 
 
 def _echoes(rng: Sampler, scene: Scene) -> Array:
-    strength = rng.log_uniform(0.03, jnp.where(scene.dispersed, 1, 0.35))
-    strength = rng.mixture(jnp.where(scene.dispersed, 0.7, 0.35), strength)
-    spread = rng.log_uniform(0.3, jnp.where(scene.dispersed, 12, 4)) / scene.band
-    delays, phases = rng.many(3), rng.many(3)
-    return 1 + strength * sum(phasor(phases[n] - FREQUENCY * spread * delays[n]) / (n + 1) for n in range(3))
+    strength = rng.log_uniform(0.05, jnp.where(scene.dispersed, 1, 0.55))
+    strength = rng.mixture(jnp.where(scene.dispersed, 0.7, 0.55), strength)
+    spread = rng.log_uniform(0.5, jnp.where(scene.dispersed, 12, 8)) / scene.band
+    delays, phases, gains = (
+        rng.many(3),
+        rng.many(3),
+        rng.mixture(0.5, jnp.array([1, 0.5, 0.3]), jnp.eye(3)[0]),
+    )
+    return 1 + strength * sum(gains[n] * phasor(phases[n] - FREQUENCY * spread * delays[n]) for n in range(3))
 
 
 def _band_edge(rng: Sampler, scene: Scene, offset: Array) -> Array:

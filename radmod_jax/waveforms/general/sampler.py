@@ -11,7 +11,7 @@ from radmod_jax.waveforms.general.window import WINDOW
 from radmod_jax.waveforms.random_bits import uniform_pairs
 from radmod_jax.xla.barriers import stored
 
-_CHOICES = 640  # single numbers
+_CHOICES = 760  # single numbers
 _SERIES = 6  # two uniform series, and the radii and angles of two Gaussian ones
 
 
@@ -41,7 +41,7 @@ class Sampler:
     def log_uniform(self, low: ArrayLike, high: ArrayLike) -> Array:
         return jnp.exp(self.uniform(jnp.log(low), jnp.log(high)))
 
-    def integer(self, low: int, high: int) -> Array:
+    def integer(self, low: int, high: int | Array) -> Array:
         """From `low` to `high`, both included."""
         return low + self.uniform(0, high - low + 1).astype(jnp.int32)
 

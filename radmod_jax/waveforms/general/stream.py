@@ -11,7 +11,15 @@ from radmod_jax.dsp.resampling import cubic
 from radmod_jax.waveforms.general.sampler import Sampler
 from radmod_jax.waveforms.general.window import FINE, FINE_TIME, WINDOW
 
-ROOT_COSINE, COSINE, GAUSSIAN, RECTANGLE = range(4)  # pulse shapes
+ROOT_COSINE, COSINE, GAUSSIAN, RECTANGLE, HANN = range(5)  # pulse shapes
+
+
+class Pull(NamedTuple):
+    """A frequency error that starts afresh with each pulse, and dies away."""
+
+    cycles: Any = 0.0  # a period, at first
+    settling: Any = 1.0  # periods
+    age: Any = np.zeros(WINDOW, np.int32)  # of the pulse at each value, in periods
 
 
 class Stream(NamedTuple):
@@ -24,6 +32,8 @@ class Stream(NamedTuple):
     staggered: Any = False  # whether Q is half a period late
     deviation: Any = 0.0  # cycles a period for a value of 1; at 0 the values set amplitude and phase
     fewest: Any = 50  # values in the shortest burst
+    droop: Any = 0.0  # the corner of a high-pass filter, in cycles a period
+    pull: Pull = Pull()
 
 
 class Emission(NamedTuple):
@@ -54,7 +64,10 @@ def emit(rng: Sampler, stream: Stream, time: Any = FINE_TIME, grid: int = 4) -> 
     smooth = cubic(_shaped(stream, grid), position * grid)
     wave = jnp.where(stream.pulse == RECTANGLE, _held(stream, position), smooth)
     keyed = stream.deviation > 0
-    return Emission(jnp.where(keyed, 1, wave), wave.real * stream.deviation / stream.period)
+    onward = position + jnp.where(stream.pulse == RECTANGLE, 0, 0.5)  # a smooth pulse is centred on its value
+    age = jnp.asarray(stream.pull.age)[onward.astype(jnp.int32) % WINDOW] + onward % 1
+    pulled = stream.pull.cycles * (jnp.exp(-age / stream.pull.settling) - 0.4)
+    return Emission(jnp.where(keyed, 1, wave), (wave.real * stream.deviation + pulled) / stream.period)
 
 
 def _shaped(stream: Stream, grid: int) -> Array:
@@ -62,12 +75,14 @@ def _shaped(stream: Stream, grid: int) -> Array:
     late = jnp.where(stream.staggered, 1j * stream.values.imag, 0)
     blanks = [jnp.zeros_like(late)] * (grid // 2 - 1)
     impulses = jnp.stack([stream.values - late, *blanks, late, *blanks], -1).ravel()
-    frequency = np.abs(np.fft.fftfreq(grid * WINDOW, 1 / grid)).astype(np.float32)
+    signed = np.fft.fftfreq(grid * WINDOW, 1 / grid).astype(np.float32)
+    frequency = np.abs(signed)
     root = jnp.cos(jnp.pi / 2 * jnp.clip((frequency - 0.5) / stream.softness + 0.5, 0, 1))
     gaussian = np.sinc(frequency) * jnp.exp(-np.log(2) / 2 * (frequency / stream.softness) ** 2)
-    response = jnp.where(
-        stream.pulse == ROOT_COSINE, root, jnp.where(stream.pulse == COSINE, root**2, gaussian)
-    )
+    hann = np.sinc(frequency) + (np.sinc(frequency - 1) + np.sinc(frequency + 1)) / 2  # one period long
+    shapes = [stream.pulse == shape for shape in (ROOT_COSINE, COSINE, HANN)]
+    response = jnp.select(shapes, [root, root**2, hann], gaussian)
+    response *= 1 - stream.droop / (stream.droop + 1e-9 + 1j * signed)
     return jnp.fft.ifft(jnp.fft.fft(impulses) * response) * grid
 
 

@@ -6,19 +6,22 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from radmod_jax.checks import Range, check_number, check_range
 from radmod_jax.dsp.arithmetic import phasor, wrap
 from radmod_jax.dsp.mixers import carrier_cycles
 from radmod_jax.errors import require
-from radmod_jax.waveforms.general import GENERAL_CLASSES
+from radmod_jax.parts import check_choice
+from radmod_jax.waveforms.general import GENERAL_CLASSES, UNKNOWN
 from radmod_jax.waveforms.general.sampler import Sampler
 from radmod_jax.waveforms.scenes.emitter import burst
 from radmod_jax.waveforms.scenes.receiver import received
 from radmod_jax.waveforms.signals import complex_normal
 
 _MOST_EMITTERS, _MOST_HOPS, _MOST_DRAWS = 32, 8, 400
+MODULATIONS = tuple(name for name in GENERAL_CLASSES if name not in ("noise", UNKNOWN))
 _EDGE = 0.46  # cycles a sample
 _LEAST_ENERGY = 100  # of one burst or pulse, over the noise density: nothing could find much less
 
@@ -40,6 +43,7 @@ class SceneSet:
     hopping: float = 0.3  # the share of emitters that hop, of those whose bursts are short enough
     crowded: float = 0.3  # the share of scenes whose signals lie side by side
     faults: float = 0.35  # the chance of each fault of the receiver
+    classes: tuple[str, ...] = MODULATIONS  # one that is named twice is drawn twice as often
 
     def __post_init__(self) -> None:
         require(self.samples in [2**n for n in range(16, 23)], "samples must be a power of 2, 2¹⁶ to 2²²")
@@ -48,9 +52,13 @@ class SceneSet:
         check_range("bandwidth", self.bandwidth, 1e-5, 0.5)
         for name in ("hopping", "crowded", "faults"):
             check_number(name, getattr(self, name), 0, 1)
+        require(self.classes, "classes must name at least one")
+        for name in self.classes:
+            check_choice(name, MODULATIONS, "class")
 
     def draw(self, key: Array) -> Scene:
-        return _scene(key, jax.tree.map(jnp.float32, asdict(self)), self.samples)
+        shares = np.cumsum([self.classes.count(name) for name in GENERAL_CLASSES]) / len(self.classes)
+        return _scene(key, jax.tree.map(jnp.float32, asdict(self) | {"classes": shares}), self.samples)
 
 
 SCENE_SETS = {
@@ -83,7 +91,7 @@ def _scene(key: Array, ranges: dict[str, Any], samples: int) -> Scene:
 
 def _emitter(rng: Sampler, ranges: dict[str, Any], crowded: Array, taken: Array, samples: int) -> tuple:
     """Whether a new emitter fits beside the rooms `taken`, its samples, its boxes, and the room it takes."""
-    label, snr_db = rng.integer(0, GENERAL_CLASSES.index("noise") - 1), rng.uniform(*ranges["snr_db"])
+    label, snr_db = (ranges["classes"] <= rng.uniform()).sum(), rng.uniform(*ranges["snr_db"])
     hopping = rng.bernoulli(ranges["hopping"])
     sent = burst(rng, label, rng.log_uniform(*ranges["bandwidth"]), hopping, samples)
     length, width = sent.length, sent.high - sent.low

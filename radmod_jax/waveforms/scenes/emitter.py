@@ -16,7 +16,7 @@ from radmod_jax.xla.barriers import stored
 
 LINE_CELLS = 25  # a carrier has no width, so its box is given this time-bandwidth product
 _BAND = 0.25  # the most of their own rate that the modulators fill
-_PAUSE_CELLS = 30  # a silence of this time-bandwidth product would end a transmission
+_PAUSE_CELLS = 30  # a silence of this time-bandwidth product, or of so many chips, would end a transmission
 
 
 class Burst(NamedTuple):
@@ -53,10 +53,12 @@ def burst(rng: Sampler, label: Array, width: Array, brief: Array, samples: int) 
 
     low, high, density = occupied_band(power(jnp.fft.fftshift(jnp.fft.fft(iq))), width / 4)
     spare = jnp.where(coded | plain, 0, jnp.maximum(LINE_CELLS / length - (high - low), 0) / 2)
-    energy, pause = running_sum(power(iq)), (_PAUSE_CELLS / width).astype(jnp.int32)
+    symbol = jnp.maximum(1 / width, is_among(GENERAL_CLASSES, label, "OOK") * stream.period * FINE)
+    energy, pause = running_sum(power(iq)), (_PAUSE_CELLS * symbol).astype(jnp.int32)
     silent = (jnp.roll(energy, -pause) - energy)[:-1] < 0.01 * pause
     is_whole = ~(silent & (time + pause < length)).any() & (~coded | (own_length < WINDOW))
-    return Burst(iq, length, coded | plain, is_whole, low - spare, high + spare, density)
+    is_pulse = plain | (coded & ~is_among(GENERAL_CLASSES, label, "CSS"))
+    return Burst(iq, length, is_pulse, is_whole, low - spare, high + spare, density)
 
 
 def occupied_band(spectrum: Array, resolution: Array) -> tuple[Array, Array, Array]:

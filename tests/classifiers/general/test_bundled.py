@@ -3,14 +3,16 @@
 import jax
 import numpy as np
 import pytest
+from scipy import signal
 
 import radmod_jax as rm
 from benchmarks.general import cutout, noise, received, white
-from benchmarks.general_signals import KNOWN, ssb
-from benchmarks.general_systems import SYSTEMS
-from benchmarks.scenes import chirp, psk
+from benchmarks.general_signals import KNOWN, from_frequency, grid, ring, root_cosine, ssb
+from benchmarks.general_systems import SYSTEMS, voice
+from benchmarks.scenes import add, chirp, ofdm, psk
 from radmod_jax.classifiers.general.decision import could_be_ofdm
 from radmod_jax.inference.naming import name_signals
+from radmod_jax.waveforms.general.radar import PULSE_CLASSES
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +30,58 @@ def test_it_names_most_classes_and_systems(general):
     answers = labels(general, (received(make, rng) for make, _ in kinds))
     wrong = [(answer, true) for answer, (_, true) in zip(answers, kinds, strict=True) if answer not in true]
     assert len(wrong) <= 0.15 * len(kinds), wrong
+    of_communications = [
+        answer for answer, (_, true) in zip(answers, kinds, strict=True) if true[0] not in PULSE_CLASSES
+    ]
+    assert not set(of_communications) & {*PULSE_CLASSES, "polyphase"}
+
+
+def scanned(general, sent, power, quiet=5000, frequency=0.17):
+    """The rows for one signal of that power, in noise of unit power."""
+    iq = white(np.random.default_rng(1), len(sent) + 2 * quiet)
+    add(iq, sent / np.sqrt(np.mean(np.abs(sent) ** 2)), quiet, frequency, power)
+    return rm.scan(iq, general)
+
+
+@pytest.mark.parametrize(
+    ("points", "echo", "snr_db", "right"),
+    [
+        (grid(16), 0, 30, {"256QAM"}),
+        (np.r_[ring(4), ring(12, 2.85)], 0.3j, 22, {"16APSK"}),
+        (ring(16), 0, 25, {"16PSK"}),
+        (ring(16), 0, 5, {"16PSK", "PSK"}),
+    ],
+)
+def test_a_dense_constellation_gets_its_own_name_or_its_familys(general, points, echo, snr_db, right):
+    sent = root_cosine(np.random.default_rng(0).choice(points, 4000), 10, 0.3)
+    (row,) = scanned(general, sent + echo * np.roll(sent, 13), 0.11 * 10 ** (snr_db / 10))
+    assert row.label in right
+
+
+@pytest.mark.parametrize("slide", [0.004, 0.03])
+def test_a_remote_whose_frequency_slides_in_each_pulse_is_ook(general, slide):
+    bits = np.random.default_rng(0).integers(2, size=48)
+    pulses = (from_frequency(slide * np.exp(-np.arange(length) / 150)) for length in 120 + 240 * bits)
+    sent = np.concatenate([np.pad(pulse, (0, 480 - len(pulse))) for pulse in pulses])
+    assert [row.label for row in scanned(general, sent, 30)] == ["OOK"]
+
+
+def test_weak_am_speech_is_not_a_bare_carrier(general):
+    sent = 1 + 0.9 * np.tanh(3 * voice(np.random.default_rng(0)))  # through a transmitter's limiter
+    assert [row.label for row in scanned(general, sent, 0.25 * 10**0.5)] == ["AM"]
+
+
+@pytest.mark.parametrize("name", ["SSB", "FM"])
+def test_speech_with_pauses_is_one_row(general, name):
+    speech = voice(np.random.default_rng(2))
+    sent = signal.hilbert(speech) if name == "SSB" else from_frequency(0.1 * speech)
+    (row,) = scanned(general, sent, 200)
+    assert row.label == name and row.duration > 0.9 * len(sent)
+
+
+def test_ofdm_whose_symbols_outlast_a_window(general):
+    (row,) = scanned(general, ofdm(np.random.default_rng(0), 14, 8192, 6817), 83, quiet=0, frequency=0)
+    assert row.label == "OFDM"
 
 
 def test_noise_gets_no_modulation(general):

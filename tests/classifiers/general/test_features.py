@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
+from benchmarks.general_signals import root_cosine
 from radmod_jax.classifiers.general.features import views
 from radmod_jax.classifiers.general.features.baseband import rough_angle
 from radmod_jax.classifiers.general.network import CutoutNet, CutoutViews
@@ -15,7 +16,10 @@ PADDED = 4 * WINDOW
 def views_of(iq):
     return jax.device_get(
         views(
-            np.pad(iq, (0, PADDED - len(iq))).astype(np.complex64), np.int32(len(iq)), CutoutViews.estimators
+            np.pad(iq, (0, PADDED - len(iq))).astype(np.complex64),
+            np.int32(len(iq)),
+            CutoutViews.estimators,
+            True,
         )
     )
 
@@ -44,6 +48,23 @@ def test_qam_is_synchronised_blindly(samples, period, offset):
     quadrant = found.constellations[-1, :256].reshape(16, 16) ** 2
     near_level = np.abs(np.linspace(0, 1.6, 16)[:, None] - np.array([1, 3]) / 10**0.5).min(-1) < 0.15
     assert quadrant[np.ix_(near_level, near_level)].sum() > 0.85 * quadrant.sum()
+
+
+@pytest.mark.parametrize(("side", "grid"), [(8, 1), (16, 3)])
+def test_the_equaliser_opens_the_right_grid_through_an_echo(side, grid):
+    symbols = np.random.default_rng(0).choice(np.arange(1 - side, side, 2), (1200, 2)) @ [1, 1j]
+    sent = root_cosine(symbols, 4, 0.35)
+    combs = views_of(shifted(sent + 0.15j * np.roll(sent, 8), 0.03)[:WINDOW]).demodulated[25:29]
+    assert combs[grid] > 0.6 and np.delete(combs, grid).max() < 0.3
+
+
+@pytest.mark.parametrize("tones", [4, 8, 16])
+def test_the_comb_of_fsk_levels_has_the_pitch_of_its_tones(tones):
+    levels = np.random.default_rng(1).integers(tones, size=170) - (tones - 1) / 2
+    combs = views_of(np.exp(2j * np.pi * np.cumsum(np.repeat(levels, 24) / 48))).demodulated[136:264:2]
+    pitches = np.arange(1, 65) / (192 * 4.8 / 95)  # cycles a standard deviation
+    first = signal.find_peaks(combs**2, height=0.45)[0][0]
+    assert pitches[first] == pytest.approx(levels.std(), abs=0.15)
 
 
 def test_fsk_shows_one_peak_a_tone():

@@ -13,6 +13,8 @@ from jax import Array
 
 from radmod_jax.classifiers.general.features import symbols, time_domain
 from radmod_jax.classifiers.general.features.baseband import baseband
+from radmod_jax.classifiers.general.features.discriminator import keying, tones
+from radmod_jax.classifiers.general.features.equaliser import equalised
 from radmod_jax.classifiers.general.features.lines import lines
 from radmod_jax.dsp.estimators import Estimators
 from radmod_jax.dsp.time_compression import compress_time, sweeps
@@ -30,24 +32,31 @@ class Views(NamedTuple):
     constellations: Array  # [4, 343]
     measures: Array  # [112]: FSK levels, then length, width, clocks and peaks
     filled: Array  # the share of `waveform` that the signal fills
+    demodulated: Array | None = None  # what blind receivers make of it
 
 
-@partial(jax.jit, static_argnames="estimators")
-def views(iq: Array, length: Array, estimators: Estimators) -> Views:
+@partial(jax.jit, static_argnames=("estimators", "demodulates"))
+def views(iq: Array, length: Array, estimators: Estimators, demodulates: bool = False) -> Views:
     """The views of one signal that is zero past its length."""
     signal = stored(baseband(*_one_window(iq, length), estimators.band))
     found = lines(signal)
     linear, keyed = stored(symbols.symbol_times(signal, found, estimators.clock))
     scales = [signal.length / 1024, signal.width * 4, linear.rate / signal.width, keyed.rate / signal.width]
     scales += [linear.contrast / 20 + 0.1, keyed.contrast / 20 + 0.1]
+    matched = stored(symbols.matched_symbols(signal, linear))
+    demodulated = None
+    if demodulates:
+        receivers = equalised(matched, linear.weights), tones(signal), keying(signal)
+        demodulated = jnp.concatenate(receivers)
     return Views(
         time_domain.waveform(signal),
         found.view,
         time_domain.outline(signal),
         time_domain.picture(signal),
-        symbols.constellations(signal, linear, estimators.carrier),
+        jax.vmap(lambda each: symbols.constellation(each, linear.weights, estimators.carrier))(matched),
         jnp.concatenate([symbols.tone_levels(signal, keyed), jnp.log(jnp.stack(scales)), found.peaks]),
         signal.length / WINDOW,
+        demodulated,
     )
 
 

@@ -46,14 +46,13 @@ def symbol_times(signal: Baseband, found: Lines, method: ClockMethod) -> tuple[S
     return Symbols(*(field[0] for field in both)), Symbols(*(field[1] for field in both))
 
 
-def constellations(signal: Baseband, clock: Symbols, method: CarrierMethod) -> Array:
-    """`[4, 343]`: a summary of the symbols after each of three matched filters, and after a flat one."""
+def matched_symbols(signal: Baseband, clock: Symbols) -> Array:
+    """`[4, 1024]`: the symbols after each of three matched filters, and after a flat one."""
     edge = np.abs(FREQUENCY) / clock.rate - 0.5
     matched = phasor(jnp.clip(edge / _ROLLOFFS + 0.5, 0, 1) / 4).real
     filters = jnp.concatenate([matched, jnp.clip((0.4 - edge) / 0.2, 0, 1)[None]])
     waves = oversampled(signal.spectrum * filters, signal.length)
-    times = OVERSAMPLING * clock.times
-    return jax.vmap(lambda wave: _summary(cubic(wave, times), clock.weights, method))(waves)
+    return jax.vmap(cubic, (0, None))(waves, OVERSAMPLING * clock.times)
 
 
 def tone_levels(signal: Baseband, clock: Symbols) -> Array:
@@ -69,9 +68,9 @@ def tone_levels(signal: Baseband, clock: Symbols) -> Array:
     return jnp.sqrt(24 * (_bins(level, -2.4, 2.4, 48) * weights[..., None]).sum(-2)).ravel()
 
 
-def _summary(symbols: Array, weights: Array, method: CarrierMethod) -> Array:
-    """Histograms of the derotated quadrant, the radius and the phase step, and measures of symmetry."""
-    symbols *= (weights > 0) * jax.lax.rsqrt((power(symbols) * weights).sum() + 1e-12)
+def constellation(symbols: Array, weights: Array, method: CarrierMethod) -> Array:
+    """`[343]`: histograms of the derotated quadrant, the radius and the phase step, and their symmetry."""
+    symbols = normalised(symbols, weights)
     square = direction(symbols) ** 2
     fourth = square**2 * jnp.minimum(power(symbols), 2.2) ** 3
     spectra = power(jnp.fft.fft(jnp.stack([square, fourth, square**4]), 2 * _SYMBOLS))
@@ -94,6 +93,11 @@ def _summary(symbols: Array, weights: Array, method: CarrierMethod) -> Array:
     kurtosis = (power(symbols) ** 2 * weights).sum(keepdims=True)
     histograms = jnp.concatenate([32 * (quadrant + quadrant.T).ravel(), 16 * radius, 16 * step])
     return jnp.concatenate([jnp.sqrt(histograms), locks, 4 * jnp.sqrt(symmetry), 3 * jnp.log(kurtosis + 0.1)])
+
+
+def normalised(symbols: Array, weights: Array) -> Array:
+    """With unit power, and zero where they have no weight."""
+    return symbols * (weights > 0) * jax.lax.rsqrt((power(symbols) * weights).sum(-1, keepdims=True) + 1e-12)
 
 
 def _bins(values: Array, low: float, high: float, count: int) -> Array:
