@@ -14,7 +14,12 @@ from radmod_jax.waveforms.scenes.emitter import occupied_band
 
 # One length throughout, so one compiled program.
 CLEAN = SceneSet(2**16, (4, 6), (25.0, 35.0), (0.02, 0.05), hopping=0.5, crowded=0, faults=0)
-SMALL = ("--config.data.signals.samples=65536", "--per-class=2")
+SMALL = (
+    "--config.data.signals.samples=65536",
+    "--config.data.signals.emitters=(3,3)",
+    "--config.data.signals.bandwidth=(0.02,0.05)",
+    "--per-class=2",
+)
 A, B = TrueBox(0, 10_000, 0.1, 0.2, 20), TrueBox(0, 10_000, -0.3, -0.2, 10)
 
 
@@ -78,7 +83,10 @@ def test_overlap(true, found, outcome):
 
 
 def test_written_scenes_score_as_drawn_ones(cli, tmp_path, monkeypatch):
-    truths = [[box for box in boxes if not box.optional] for _, boxes in scenes.draw(SceneSet(2**16), 2)]
+    truths = [
+        [box for box in boxes if not box.optional]
+        for _, boxes in scenes.draw(SceneSet(2**16, (3, 3), bandwidth=(0.02, 0.05)), 2)
+    ]
     answers = iter([[SimpleNamespace(box=box) for box in (*boxes[1:], boxes[1])] for boxes in truths] * 2)
     monkeypatch.setattr("radmod_jax.cli.scenes.detections_in", lambda *_: next(answers))
     for _ in range(2):  # the second replaces the first

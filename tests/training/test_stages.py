@@ -95,8 +95,8 @@ def test_only_simclr_ignores_the_labels(tiny, overrides, reads_labels):
             return batch._replace(label=batch.label[::-1] // 2)
 
     wrong = replace(trainer, source=Mislabelled(trainer.source, trainer.source.classes))
-    results = [one_step(each, variables, trainer.source.fetch(np.arange(16)))[0] for each in (trainer, wrong)]
-    assert bool(changed(*results)) == reads_labels
+    losses = [one_step(each, variables, trainer.source.fetch(np.arange(16)))[1] for each in (trainer, wrong)]
+    assert (losses[0] != pytest.approx(losses[1], rel=1e-5)) == reads_labels
 
 
 def test_unlabelled_signals_follow_the_same_labelled_ones(tiny):
