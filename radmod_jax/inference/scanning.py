@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from radmod_jax.detection import BLOCK, FEWEST_SAMPLES, Box, Detection, Scanner
+from radmod_jax.detection.boxes import LEAST_PACKET
 from radmod_jax.errors import RadmodError, blaming, require
 from radmod_jax.inference.audio import demodulated, inputs
 from radmod_jax.inference.classifier import Classifier, load
@@ -242,6 +243,7 @@ def _scanned(
             bursts += packets
             found += [] if packets else [each]
         found += named(recording, bursts, classifier, search)
+        found = [_unknown_if_burst(each, len(recording)) for each in found]
         listed = [each for each in found if not _is_noise(each, len(recording))]
         has_listed |= bool(listed)
         yield from sorted(overs.ended(listed, scanner.position), key=lambda each: each.start)
@@ -265,10 +267,25 @@ def _bands_by_tuning(
     return bands
 
 
+def _unknown_if_burst(found: Detection, length: int) -> Detection:
+    """A faint cut-out looks like noise, but the detector saw this one start and stop, all alone."""
+    box = found.box
+    is_packet = box.area >= LEAST_PACKET and box.duration < 0.5 * min(length, BLOCK) and len(box.spans) == 1
+    is_burst = (
+        found.label == NOISE
+        and is_packet
+        and not box.neighbours
+        and box.width < 0.45
+        and box.density < 2 * box.noise
+    )
+    return replace(found, label=UNKNOWN, confidence=1 - found.confidence) if is_burst else found
+
+
 def _is_noise(found: Detection, length: int) -> bool:
-    """Also what cannot be named, and is either a click or a faint steady part of the background."""
+    """Also what cannot be named, and is either a click or a faint part of the background."""
     box = found.box
     is_background = box.duration > 0.8 * min(length, BLOCK) and box.density < 4 * box.noise
+    is_background |= box.density < 0.5 * box.noise  # the floor itself is hardly known better
     return found.label == NOISE or (
         found.label == UNKNOWN and (box.duration < 2 * FEWEST_SAMPLES or is_background)
     )
