@@ -91,6 +91,12 @@ class Box:
         return float(10 * np.log10(self.density / self.noise)) if self.noise > 0 and self.power > 0 else None
 
     @property
+    def evidence(self) -> float:
+        """The log likelihood ratio of its level to the noise's, in nats."""
+        ratio = self.density / self.noise
+        return float(max(self.duty * self.area, 1) * (ratio - np.log1p(ratio)))
+
+    @property
     def duty(self) -> float:
         """The share of its time that it is on."""
         return float(np.diff(self.spans).sum()) / max(self.duration, 1) if len(self.spans) else 1.0

@@ -39,9 +39,8 @@ def grown(maps: list[Spectrogram], seed: Box, within: tuple[float, float], first
 
 def is_significant(box: Box) -> bool:
     """Whether the box as a whole stands out as its seed did."""
-    ratio = box.density / box.noise
-    evidence = max(np.diff(box.spans).sum() * box.width, 1) * (ratio - np.log1p(ratio))
-    return bool(ratio > THRESHOLDS.least_excess and evidence > -np.log(THRESHOLDS.false_alarms) / 2)
+    is_raised = box.density > THRESHOLDS.least_excess * box.noise
+    return bool(is_raised and box.evidence > -np.log(THRESHOLDS.false_alarms) / 2)
 
 
 def finest_needed(maps: list[Spectrogram], box: Box, bins: int = 10) -> Spectrogram:

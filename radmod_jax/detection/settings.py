@@ -13,6 +13,9 @@ class Thresholds:
     least_excess: float = 0.4
     """Over the noise floor, which is not known better than that however long a signal lasts."""
 
+    unnamed_evidence: float = 38.0
+    """In nats, for a row that no class fits. A box that is fitted to mere noise gets up to about 30."""
+
     skirt: float = 0.015
     """What lies this far below the top of a signal's spectrum is outside its band."""
 

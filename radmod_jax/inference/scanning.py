@@ -10,6 +10,7 @@ from typing import Any
 
 from radmod_jax.detection import BLOCK, FEWEST_SAMPLES, Box, Detection, Scanner
 from radmod_jax.detection.boxes import LEAST_PACKET
+from radmod_jax.detection.settings import THRESHOLDS
 from radmod_jax.errors import RadmodError, blaming, require
 from radmod_jax.inference.audio import demodulated, inputs
 from radmod_jax.inference.classifier import Classifier, load
@@ -285,7 +286,7 @@ def _is_noise(found: Detection, length: int) -> bool:
     """Also what cannot be named, and is either a click or a faint part of the background."""
     box = found.box
     is_background = box.duration > 0.8 * min(length, BLOCK) and box.density < 4 * box.noise
-    is_background |= box.density < 0.5 * box.noise  # the floor itself is hardly known better
+    is_background |= box.noise > 0 and box.evidence < THRESHOLDS.unnamed_evidence
     return found.label == NOISE or (
         found.label == UNKNOWN and (box.duration < 2 * FEWEST_SAMPLES or is_background)
     )
