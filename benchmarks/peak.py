@@ -1,6 +1,5 @@
 """The machine's measured limits, and how near a function comes to them."""
 
-import math
 import resource
 import sys
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import numpy as np
 
 from benchmarks.contest import Entry
 from benchmarks.timing import hardware, measure, print_table
+from radmod_jax.xla.operations import product_operations
 
 
 def product_entry(dtype: str) -> Entry:
@@ -50,26 +50,6 @@ def share(traced: Any, calls_a_second: float) -> str:
     written = sum(out.size * out.dtype.itemsize for out in traced.jaxpr.out_avals)
     shortest = max(product_operations(traced.jaxpr) / operations(), written / bandwidth())
     return f"{shortest * calls_a_second:.0%}"
-
-
-def product_operations(jaxpr: Any) -> float:
-    """The operations in matrix products and convolutions. XLA's own count takes a loop's body only once."""
-    total = 0.0
-    for equation in jaxpr.eqns:
-        params, name = equation.params, equation.primitive.name
-        if name == "dot_general":
-            (summed, _), _ = params["dimension_numbers"]
-            terms = math.prod(equation.invars[0].aval.shape[axis] for axis in summed)
-            total += 2 * equation.outvars[0].aval.size * terms
-        elif name == "conv_general_dilated":
-            kernel = equation.invars[1].aval
-            terms = kernel.size / kernel.shape[params["dimension_numbers"].rhs_spec[0]]
-            total += 2 * equation.outvars[0].aval.size * terms / math.prod(params["lhs_dilation"])
-        # Of the forms that differ by platform, the last is the plain one.
-        bodies = params["branches"][-1:] if name == "cond" else params.values()
-        inner = sum(product_operations(body) for body in bodies if hasattr(body, "eqns"))
-        total += inner * (params["length"] if name == "scan" else 1)
-    return total
 
 
 def scratch_mb(traced: Any) -> float:

@@ -6,7 +6,7 @@ from contextlib import redirect_stderr
 
 import typer
 
-from radmod_jax.cli import classify, evaluate, export, fit, generate, plot, train
+from radmod_jax.cli import classify, evaluate, export, fit, generate, plot, results, train
 from radmod_jax.cli.printing import Unbreakable, complain
 from radmod_jax.errors import RadmodError
 
@@ -24,6 +24,8 @@ app.command()(fit.fit)
 app.command(context_settings=_TAKES_OVERRIDES)(evaluate.evaluate)
 app.command(context_settings=_TAKES_OVERRIDES)(train.train)
 app.command(context_settings=_TAKES_OVERRIDES)(generate.generate)
+app.command()(results.compare)
+app.command()(results.figures)
 app.command()(plot.plot)
 app.command()(export.export)
 

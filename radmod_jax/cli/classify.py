@@ -11,6 +11,7 @@ from typer import Argument, Exit, Option
 
 from radmod_jax.cli import compile_cache, options
 from radmod_jax.cli.listing import Listing
+from radmod_jax.cli.own_parts import load_with, parts_in
 from radmod_jax.cli.printing import Unbreakable, complain
 from radmod_jax.errors import RadmodError, blaming, require
 
@@ -35,6 +36,7 @@ def classify(
         list[str], Argument(metavar="FILE...", help="Recordings, or - for raw samples from a pipe.")
     ],
     model: options.Model = "general",
+    config: options.Config = None,
     json: options.Json = False,
     start: options.Start = None,
     stop: options.Stop = None,
@@ -73,10 +75,9 @@ def classify(
         check_page(report)
     compile_cache.enable()
 
-    from radmod_jax.inference import load
     from radmod_jax.inference.scanning import Search
 
-    classifier = load(model, small_files=_are_small(files))
+    classifier = load_with(model, parts_in(config), small_files=_are_small(files))
     names = [name.strip() for name in classes.split(",")] if classes else None
     search = Search(start, stop, band, names, threshold, input)
     search.check(classifier)

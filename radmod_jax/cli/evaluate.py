@@ -8,6 +8,7 @@ from typer import Argument, Context, Option
 
 from radmod_jax.cli import compile_cache, options
 from radmod_jax.cli.fit import Labels
+from radmod_jax.cli.own_parts import load_with, parts_in
 from radmod_jax.cli.printing import complain, describe_accuracy, print_table
 from radmod_jax.cli.synthetic import named_set, parse_snr
 from radmod_jax.errors import require
@@ -19,6 +20,7 @@ def evaluate(
     context: Context,
     data: Annotated[str, Argument(help="Labelled data, or a set: radar, sig1024, sig1024_2, ofdm, scenes.")],
     model: options.Model = "general",
+    config: options.Config = None,
     snr_db: options.SnrDb = None,
     per_class: Annotated[
         int | None,
@@ -40,15 +42,20 @@ def evaluate(
     channel: options.Channel = None,
     detection: Annotated[bool, Option("--detection", help="Score the boxes that a scan finds.")] = False,
     report: options.Report = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Keep the metrics and predictions there, for compare and figures."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure a model's accuracy on labelled data, or on a signal set's test split."""
+    from radmod_jax.atomic import write_json
     from radmod_jax.cli import scenes
     from radmod_jax.data import Source, open_labelled
     from radmod_jax.data.seen import to_score
     from radmod_jax.data.synthetic import SPLITS, Split
+    from radmod_jax.experiments import results
     from radmod_jax.experiments.datasets import seen_by
-    from radmod_jax.inference import load
     from radmod_jax.inference.decision import UNKNOWN
     from radmod_jax.inference.scoring import score
     from radmod_jax.parts import check_choice
@@ -57,16 +64,29 @@ def evaluate(
 
     if report:
         check_page(report)
+    if out:
+        require(out.is_dir() or not out.exists(), f"{out}: is a file; name a folder")
+        require(not (out / "config.json").exists(), f"{out}: holds a run's own results; name another folder")
     compile_cache.enable()
+    parts = parts_in(config)
+    classifier = load_with(model, parts)
     if detection or scenes.holds_scenes(data):
         scenes.refuse_options(
-            "scoring detection", window=window, format=format, variable=variable, labels=labels, report=report
+            "scoring detection",
+            window=window,
+            format=format,
+            variable=variable,
+            labels=labels,
+            report=report,
+            out=out,
         )
-        scenes.evaluate_detection(data, model, snr_db, per_class, split, seed, channel, context.args, as_json)
+        scenes.evaluate_detection(
+            data, classifier, snr_db, per_class, split, seed, channel, context.args, as_json
+        )
         return
-    classifier = load(model)
     source: Source
-    if data in SETS:
+    own_sets = {name: part for name, part in parts.items() if hasattr(part, "synthesise")}
+    if data in {**SETS, **own_sets}:
         if Path(data).exists():
             complain(f"using the signal set {data}; for the folder of that name, write ./{data}")
         require(
@@ -74,7 +94,9 @@ def evaluate(
             f"{data} is a signal set, so it takes no --window, --format, --variable, --labels or --channel",
         )
         check_choice(split or "test", SPLITS, "split")
-        source = named_set(data, snr_db, per_class or 100, cast(Split, split or "test"), seed, context.args)
+        source = named_set(
+            data, snr_db, per_class or 100, cast(Split, split or "test"), seed, context.args, parts
+        )
     else:
         require(not context.args, f"unknown arguments: {' '.join(context.args)}")
         kept = parse_snr(snr_db)["snr_db"] if snr_db else None
@@ -90,6 +112,10 @@ def evaluate(
             f"the model has no class {', '.join(sorted(foreign))}, so only {UNKNOWN!r} counts as right "
             f"there. Its classes are {', '.join(classifier.classes)}"
         )
+    if out:
+        metrics |= results.cost_here(classifier)
+        results.keep(out, scores, {})
+        write_json(out / "metrics.json", metrics)
     if report:
         require(scores.evidence.examples, "every signal is too short or too quiet to draw; drop --report")
         write_report(report, f"{Path(model).name} on {Path(data).name}", metrics, scores.evidence)
@@ -104,6 +130,7 @@ def evaluate(
             print_table((heading, "signals", "accuracy"), rows)
             print()
     print(f"Accuracy {describe_accuracy(metrics)} on {metrics['count']} signals")
+    print(f"Macro F1 {metrics['macro_f1']:.2%}")
     print(f"Expected calibration error {metrics['calibration_error']:.3f}")
     print(f"Wrong with confidence above 90%: {metrics['confidently_wrong']}")
 

@@ -40,6 +40,10 @@ Model = Annotated[
     str,
     Option(callback=_warn_if_hidden, help="A model's folder, a run's folder, or a bundled model's name."),
 ]
+Config = Annotated[
+    str | None,
+    Option(metavar="FILE.py", help="The config that holds the model's own parts, if it has any. It is run."),
+]
 Report = Annotated[
     Path | None, Option(metavar="HTML", callback=_check_page, help="Write a self-contained page here.")
 ]

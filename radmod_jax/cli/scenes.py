@@ -13,7 +13,7 @@ from radmod_jax.data import generated, scenes
 from radmod_jax.data.synthetic import SPLITS
 from radmod_jax.errors import require
 from radmod_jax.experiments.config_file import parse_overrides
-from radmod_jax.inference import load
+from radmod_jax.inference import Classifier
 from radmod_jax.inference.scanning import Search, detections_in
 from radmod_jax.parts import check_choice, construct
 from radmod_jax.progress import progress_bar
@@ -61,7 +61,7 @@ def generate_scenes(
 
 def evaluate_detection(
     data: str,
-    model: str,
+    classifier: Classifier,
     snr_db: str | None,
     count: int | None,
     split: Any,
@@ -70,9 +70,9 @@ def evaluate_detection(
     flags: Sequence[str],
     as_json: bool,
 ) -> None:
-    classifier = load(model)
     require(
-        Search().scans_for(classifier), f"{model} takes samples as they are, and finds no boxes; drop --model"
+        Search().scans_for(classifier),
+        "this model takes samples as they are, and finds no boxes; drop --model",
     )
     boxed: Iterable[scenes.BoxedRecording]
     if data in SCENE_SETS:

@@ -7,6 +7,7 @@ from radmod_jax.errors import RadmodError
 
 if TYPE_CHECKING:
     from radmod_jax.data.synthetic import Split, SyntheticSource
+    from radmod_jax.parts import Table
 
 
 def parse_snr(text: str) -> dict[str, Any]:
@@ -26,7 +27,13 @@ def parse_snr(text: str) -> dict[str, Any]:
 
 
 def named_set(
-    name: str, snr_db: str | None, per_class: int, split: "Split", seed: int, flags: Sequence[str]
+    name: str,
+    snr_db: str | None,
+    per_class: int,
+    split: "Split",
+    seed: int,
+    flags: Sequence[str],
+    parts: "Table | None" = None,
 ) -> "SyntheticSource":
     """`flags` override the set's fields as in a config, such as `--config.data.signals.carrier=(0,0.1)`."""
     from radmod_jax.experiments.config_file import overridden, parse_overrides
@@ -34,10 +41,10 @@ def named_set(
     from radmod_jax.parts import check_choice, construct
     from radmod_jax.waveforms import SETS
 
-    check_choice(name, SETS, "signal set")
+    check_choice(name, {**SETS, **(parts or {})}, "signal set")
     papers_snrs = "-5:5:1" if name == "radar" else "-20:30"
     fields = {"signals": {"name": name}, f"{split}_per_class": per_class, **parse_snr(snr_db or papers_snrs)}
     config = overridden({"data": fields}, parse_overrides(flags))
     for section in config:
         check_choice(section, ["data"], "config section")
-    return construct(Data, config["data"], "data").synthetic(split, seed, {})
+    return construct(Data, config["data"], "data").synthetic(split, seed, parts or {})

@@ -11,7 +11,6 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, cast
 
-import jax
 import numpy as np
 
 from radmod_jax.atomic import write_json
@@ -19,7 +18,7 @@ from radmod_jax.data import StoredSource, fingerprints
 from radmod_jax.data.seen import Seen, joined, seen_in
 from radmod_jax.data.synthetic import SyntheticSource
 from radmod_jax.errors import RadmodError
-from radmod_jax.experiments import own_parts
+from radmod_jax.experiments import own_parts, results
 from radmod_jax.experiments import workdir as folder
 from radmod_jax.experiments.datasets import READING, Splits, seen_by
 from radmod_jax.experiments.settings import S
@@ -148,7 +147,8 @@ class Run(Generic[S]):
         if self.other_snrs:
             metrics["other_snrs"] = score(classifier, self.other_snrs, "other SNRs").metrics()["by_snr"]
         metrics["times"] = {"train_seconds": learned.seconds, "evaluate_seconds": time.monotonic() - began}
-        metrics["hardware"] = f"{jax.device_count()} × {jax.devices()[0].device_kind}"
+        metrics |= results.cost_here(classifier)
+        results.keep(workdir, test, learned.losses)
         write_report(workdir / "report.html", workdir.resolve().name, metrics, test.evidence, learned.losses)
         write_json(workdir / "metrics.json", metrics)
         return metrics

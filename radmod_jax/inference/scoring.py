@@ -17,8 +17,8 @@ from radmod_jax.inference.inputs import SignalError
 from radmod_jax.inference.naming import judge
 from radmod_jax.inference.scanning import Search, detections_in
 from radmod_jax.progress import progress_bar
+from radmod_jax.report.evidence import Evidence
 from radmod_jax.report.metrics import best_temperature, summarise
-from radmod_jax.report.report import Evidence
 
 _MOST_PLOTTED = 1500  # signals in a report's picture of the embedding
 _AT_ONCE, _SAMPLES_AT_ONCE = 512, 2**24
@@ -107,13 +107,13 @@ def score(classifier: Classifier, source: Source, title: str = "test", window: i
                 truth, label = truths[label], numbers[truths[label]]
                 correct = naming.label == (truth if truth in classifier.classes else UNKNOWN)
                 if windows and len(rows) in plotted:
-                    embedded.append((features[0].copy(), label))
+                    embedded.append((features[0].copy(), label, snr_db))
                 if windows and (label not in clearest or snr_db > clearest[label][0]):
                     clearest[label] = snr_db, windows[0].copy()
                 answer = numbers.setdefault(naming.label, len(numbers))
                 rows.append((label, answer, correct, naming.confidence, snr_db, logits[:1].sum(0)))
             advance(len(rows))
     examples = {name: clearest[number][1] for name, number in numbers.items() if number in clearest}
-    features, labels = (np.array([each[column] for each in embedded]) for column in (0, 1))
+    sample = (np.array([each[column] for each in embedded]) for column in range(3))
     columns: Any = map(np.array, zip(*rows, strict=True))
-    return Scores(source, *columns, Evidence(list(numbers), examples, features, labels))  # type: ignore[call-arg]
+    return Scores(source, *columns, Evidence(list(numbers), examples, *sample))  # type: ignore[call-arg]

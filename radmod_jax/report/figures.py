@@ -1,7 +1,7 @@
 """The report's figures."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,30 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from radmod_jax.progress import literal
+from radmod_jax.report.evidence import Evidence
 
 _MOST_EXAMPLES = 24
 _MOST_NUMBERED_CLASSES = 24
 _MOST_LOSS_POINTS = 300
 _LEGEND_ROWS = 20
+_COLOURS = colormaps["tab20"]([*range(0, 20, 2), *range(1, 20, 2)])  # the strong ones first
 LITERAL: dict[str, Any] = {"parse_math": False}  # a user's label may hold dollar signs
+
+
+def of_run(
+    metrics: Mapping[str, Any], evidence: Evidence, losses: Mapping[str, np.ndarray]
+) -> Iterator[tuple[str, str, Figure]]:
+    """Each figure, after a name for its file and a heading."""
+    if evidence.examples:
+        yield "examples", "Example signals", examples(evidence.examples)
+    if curves := {name: loss for name, loss in losses.items() if len(loss)}:
+        yield "training", "Training", training_curves(curves)
+    if by_snr := metrics.get("other_snrs", {}) | metrics["by_snr"]:
+        ascending = {level: by_snr[level] for level in sorted(by_snr, key=float)}
+        yield "accuracy", "Accuracy against SNR", accuracy_against_snr(ascending)
+    yield "confusion", "Confusion matrix", confusion(np.array(metrics["confusion"]), evidence.classes)
+    if len(evidence.labels):
+        yield "pca", "Embedding", embedding(evidence.components[:, :2], evidence, "principal component {}")
 
 
 def examples(signals: Mapping[str, np.ndarray]) -> Figure:
@@ -80,17 +98,14 @@ def confusion(counts: np.ndarray, classes: Sequence[str]) -> Figure:
     return figure
 
 
-def embedding(features: np.ndarray, labels: np.ndarray, classes: Sequence[str]) -> Figure:
-    """The features on their first two principal components."""
-    centred = features - features.mean(0)
-    plane = np.zeros((len(features), 2))
-    directions = np.linalg.svd(centred, full_matrices=False)[2][:2]
-    plane[:, : len(directions)] = centred @ directions.T
+def embedding(plane: np.ndarray, evidence: Evidence, axis: str) -> Figure:
+    """The sample of signals by class, at their places in a plane."""
     figure = Figure(figsize=(7, 5), layout="constrained")
-    axes = figure.add_subplot(xlabel="first principal component", ylabel="second principal component")
+    axes = figure.add_subplot(xlabel=axis.format(1), ylabel=axis.format(2))
+    labels, classes = evidence.labels, evidence.classes
     marks = {}
     for label in np.unique(labels):
-        style = {"color": colormaps["tab20"](label % 20), "marker": ".x+"[label // 20 % 3], "markersize": 4}
+        style = {"color": _COLOURS[label % 20], "marker": ".x+"[label // 20 % 3], "markersize": 4}
         (marks[classes[label]],) = axes.plot(*plane[labels == label].T, linestyle="", **style)
     add_legend(figure, marks, markerscale=2)
     return figure

@@ -1,4 +1,4 @@
-"""Accuracy, its uncertainty, and calibration."""
+"""Accuracy, F1, their uncertainty, and calibration."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -56,18 +56,60 @@ def summarise(
 ) -> dict[str, Any]:
     """What `metrics.json` holds. The confusion matrix has a row for each true class."""
     correct = predicted == labels
-    confusion = np.zeros((len(classes), len(classes)), int)
-    np.add.at(confusion, (labels, predicted), 1)
+
+    def counted(chosen: Any) -> np.ndarray:
+        counts = np.zeros((len(classes), len(classes)), int)
+        np.add.at(counts, (labels[chosen], predicted[chosen]), 1)
+        return counts
+
+    def scored(chosen: Any) -> dict[str, Any]:
+        return _accuracy(correct[chosen]) | {"macro_f1": macro_f1(counted(chosen))}
+
+    confusion = counted(...)
+    precision, f1 = confusion.diagonal() / np.maximum(confusion.sum(0), 1), _f1(confusion)
     if len(np.unique(snr_db)) > _MOST_SNR_LEVELS:
         snr_db = snr_db.round()
     levels = np.unique(snr_db[np.isfinite(snr_db)]) + 0  # turns -0 into 0
     return {
-        **_accuracy(correct),
+        **scored(...),
         "calibration_error": calibration_error(confidence, correct),
-        "by_snr": {f"{level:g}": _accuracy(correct[snr_db == level]) for level in levels},
-        "by_class": {classes[label]: _accuracy(correct[labels == label]) for label in np.unique(labels)},
+        "by_snr": {f"{level:g}": scored(snr_db == level) for level in levels},
+        "by_class": {
+            classes[label]: _accuracy(correct[labels == label])
+            | {"precision": float(precision[label]), "f1": float(f1[label])}
+            for label in np.unique(labels)
+        },
         "classes": list(classes),
         "confusion": confusion.tolist(),
+    }
+
+
+def macro_f1(confusion: np.ndarray) -> float:
+    """The mean F1 of the classes that have signals."""
+    return float(_f1(confusion)[confusion.any(1)].mean())
+
+
+def _f1(confusion: np.ndarray) -> np.ndarray:
+    return 2 * confusion.diagonal() / np.maximum(confusion.sum(0) + confusion.sum(1), 1)
+
+
+def paired_difference(first: np.ndarray, second: np.ndarray) -> dict[str, Any]:
+    """McNemar's exact test, from whether each of two classifiers is right on each signal.
+
+    The 95% interval of the difference is Bonett and Price's: Wald's, with one more disagreement each way.
+    """
+    from scipy.special import bdtr
+
+    wins, losses, count = int((first & ~second).sum()), int((second & ~first).sum()), len(first)
+    centre = (wins - losses) / (count + 2)
+    half = _Z95 * np.sqrt(((wins + losses + 2) / (count + 2) - centre**2) / (count + 2))
+    return {
+        "count": count,
+        "accuracies": (float(first.mean()), float(second.mean())),
+        "difference": (wins - losses) / count,
+        "interval": (float(max(centre - half, -1)), float(min(centre + half, 1))),
+        "only_right": (wins, losses),
+        "p_value": float(min(2 * bdtr(min(wins, losses), wins + losses, 0.5), 1)),
     }
 
 

@@ -20,7 +20,8 @@ def write_picture(path: Path, figure: Figure, output: Output = PLOT) -> None:
     """As PNG, SVG or PDF, by the extension."""
     if missing := _choose_fonts(figure):
         announce(f"{path}: no installed font has {missing[:20]}; install one that does, such as Noto Sans")
-    with output.replacing(path) as draft:
+    # Publishers refuse the Type 3 fonts that a PDF would otherwise get.
+    with output.replacing(path) as draft, rc_context({"pdf.fonttype": 42}):
         _save(figure, draft, format=path.suffix[1:], dpi=120, metadata={"Creator": SEAL})
 
 

@@ -1,23 +1,15 @@
 """One self-contained HTML page on how a classifier did."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from radmod_jax.atomic import SEAL, Output
+from radmod_jax.report.evidence import Evidence
 
 _STYLE = b"body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430;"  # on the pages of every version
-
-
-class Evidence(NamedTuple):
-    """What the page shows beside the metrics."""
-
-    classes: Sequence[str]
-    examples: Mapping[str, np.ndarray]  # one signal for each class
-    features: np.ndarray  # of a sample of the signals
-    labels: np.ndarray  # of the same sample
 
 
 def write_report(
@@ -29,14 +21,7 @@ def write_report(
 ) -> None:
     from radmod_jax.report import figures
 
-    pictures = {"Example signals": figures.examples(evidence.examples)}
-    if curves := {name: loss for name, loss in (losses or {}).items() if len(loss)}:
-        pictures["Training"] = figures.training_curves(curves)
-    if by_snr := metrics.get("other_snrs", {}) | metrics["by_snr"]:
-        ascending = {level: by_snr[level] for level in sorted(by_snr, key=float)}
-        pictures["Accuracy against SNR"] = figures.accuracy_against_snr(ascending)
-    pictures["Confusion matrix"] = figures.confusion(np.array(metrics["confusion"]), evidence.classes)
-    pictures["Embedding"] = figures.embedding(evidence.features, evidence.labels, evidence.classes)
+    pictures = {heading: picture for _, heading, picture in figures.of_run(metrics, evidence, losses or {})}
     write_page(path, "report.html", title=title, metrics=metrics, pictures=pictures)
 
 

@@ -2,10 +2,7 @@ import re
 import time
 from functools import partial
 
-import jax
-import jax.numpy as jnp
-
-from benchmarks import contest, peak
+from benchmarks import contest
 from benchmarks.__main__ import PAGE, parts, with_results
 from benchmarks.timing import ratio
 
@@ -23,15 +20,6 @@ def test_the_page_has_a_place_for_every_part():
 
 def test_losses_and_absent_peers_stand_out():
     assert [ratio(3.0, theirs) for theirs in (2.0, 6.0, None)] == ["1.5×", "**0.5×**", "not measured"]
-
-
-def test_operations_count_every_turn_of_a_loop():
-    def function(rows, image):
-        convolved = jax.lax.conv(image, jnp.ones((4, 2, 3, 3)), (1, 1), "SAME")
-        return jax.lax.map(lambda row: row @ jnp.ones((3, 7)), rows), convolved
-
-    traced = jax.jit(function).trace(jnp.ones((5, 3)), jnp.ones((1, 2, 8, 8)))
-    assert peak.product_operations(traced.jaxpr) == 2 * (5 * 3 * 7 + 8 * 8 * 4 * 2 * 9)
 
 
 def test_a_failing_contender_loses_no_other_result():

@@ -117,9 +117,23 @@ def test_splits_share_no_signal(tiny):
     assert len(np.unique(np.concatenate(firsts))) == 48 + 24 + 24
 
 
-def test_a_config_brings_its_own_parts(tmp_path):
+def test_a_config_brings_its_own_parts(cli, tmp_path):
     config = config_file.read(str(EXAMPLES / "own_parts.py"))
     assert run_of(config)(tmp_path)["accuracy"] > 0.9
     with pytest.raises(rm.RadmodError, match="unknown transform"):
         rm.load(tmp_path)
     assert rm.load(tmp_path, parts=config["parts"]).predict(np.exp(0.9j * np.arange(64))).labels == ["tone"]
+
+    np.save(tone := tmp_path / "tone.npy", np.exp(0.9j * np.arange(64)))
+    commands = {
+        "tone": ("classify", tone, "--model", tmp_path),
+        "Accuracy 100": ("evaluate", "hops", "--snr-db=30", "--per-class=50", "--model", tmp_path),
+        "Export in": ("export", tmp_path, "--format=stablehlo", "--out", tmp_path / "exported"),
+    }
+    for printed, command in commands.items():
+        assert "'sorted_spectrum' is not built in; name the config" in cli(*command).complaint
+        outcome = cli(*command, "--config", EXAMPLES / "own_parts.py")
+        assert printed in outcome.out and "has changed" not in outcome.err
+    edited = tmp_path / "edited.py"
+    edited.write_text((EXAMPLES / "own_parts.py").read_text().replace("nn.relu", "nn.gelu"))
+    assert "'perceptron' has changed" in cli(*commands["tone"], "--config", edited).err
