@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from radmod_jax.progress import literal
@@ -25,8 +26,8 @@ def of_run(
     """Each figure, after a name for its file and a heading."""
     if evidence.examples:
         yield "examples", "Example signals", examples(evidence.examples)
-    if curves := {name: loss for name, loss in losses.items() if len(loss)}:
-        yield "training", "Training", training_curves(curves)
+    if stages := {name: loss for name, loss in losses.items() if len(loss)}:
+        yield "training", "Training", training_curves(stages, metrics.get("curves", {}))
     if by_snr := metrics.get("other_snrs", {}) | metrics["by_snr"]:
         ascending = {level: by_snr[level] for level in sorted(by_snr, key=float)}
         yield "accuracy", "Accuracy against SNR", accuracy_against_snr(ascending)
@@ -57,16 +58,33 @@ def examples(signals: Mapping[str, np.ndarray]) -> Figure:
     return figure
 
 
-def training_curves(losses: Mapping[str, np.ndarray]) -> Figure:
-    figure = Figure(figsize=(4.5 * len(losses), 3), layout="constrained")
+def training_curves(losses: Mapping[str, np.ndarray], validation: Mapping[str, Any]) -> Figure:
+    """A panel for each stage, with its validation curves if it has any."""
+    figure = Figure(figsize=(4.5 * len(losses) + 1.8 * bool(validation), 3), layout="constrained")
+    marks: dict[str, Any] = {}
     for place, (name, loss) in enumerate(losses.items()):
         span = -(-len(loss) // _MOST_LOSS_POINTS)
         means = loss[: len(loss) // span * span].reshape(-1, span).mean(-1)
         axes = figure.add_subplot(1, len(losses), place + 1, xlabel="step", ylabel="loss")
-        axes.plot((np.arange(len(means)) + 1) * span, means, marker="." if len(means) < 30 else "")
+        (marks["training loss"],) = _curve(axes, (np.arange(len(means)) + 1) * span, means, "C0")
         axes.set_title(name, **LITERAL)
         axes.grid(alpha=0.3)
+        if curve := validation.get(name):
+            steps, held_out, accuracy = (np.array(curve[key], float) for key in ("step", "loss", "accuracy"))
+            (marks["validation loss"],) = _curve(axes, steps, held_out, "C1")
+            if np.isfinite(accuracy).any():
+                right = axes.twinx()
+                right.set_ylabel("accuracy (%)")
+                (marks["validation accuracy"],) = _curve(right, steps, 100 * accuracy, "C2--")
+            if curve["kept_step"] < len(loss):
+                marks["weights kept"] = axes.axvline(curve["kept_step"], color="grey", linestyle=":")
+    if validation:
+        add_legend(figure, marks)
     return figure
+
+
+def _curve(axes: Axes, steps: np.ndarray, values: np.ndarray, style: str) -> list[Any]:
+    return axes.plot(steps, values, style, marker="." if len(steps) < 30 else "")
 
 
 def accuracy_against_snr(by_snr: Mapping[str, Mapping[str, Any]]) -> Figure:

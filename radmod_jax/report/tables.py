@@ -21,6 +21,7 @@ _LATEX = {
     "~": r"\textasciitilde{}",
     "`": r"\textasciigrave{}",
     "±": r"$\pm$",
+    "×": r"$\times$",
     "−": "$-$",
 }
 

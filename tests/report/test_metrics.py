@@ -5,6 +5,7 @@ from scipy.stats import binomtest
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 from radmod_jax.report.evidence import Evidence
+from radmod_jax.report.figures import training_curves
 from radmod_jax.report.metrics import (
     best_temperature,
     calibration_error,
@@ -64,6 +65,14 @@ def test_the_temperature_undoes_overconfidence():
     honest, boastful = (softmax(scale * logits, axis=1).max(-1) for scale in (1, 3))
     assert calibration_error(honest, correct) < 0.01
     assert calibration_error(boastful, correct) == pytest.approx(boastful.mean() - correct.mean(), abs=0.005)
+
+
+def test_validation_is_drawn_over_the_stage_that_has_it():
+    curve = {"step": [2, 4], "loss": [0.5, None], "accuracy": [0.25, 0.75], "kept_step": 2}
+    first, second, accuracy = training_curves({"a": np.ones(3), "b": np.arange(4.0)}, {"b": curve}).axes
+    assert len(first.lines) == 1 and accuracy.lines[0].get_xydata().tolist() == [[2, 25], [4, 75]]
+    np.testing.assert_equal(second.lines[1].get_xydata(), [[2, 0.5], [4, np.nan]])
+    assert second.lines[2].get_xdata() == [2, 2]
 
 
 def test_a_summary_and_its_page_keep_labels_as_text(tmp_path):
