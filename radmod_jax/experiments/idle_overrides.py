@@ -8,6 +8,10 @@ from radmod_jax.experiments.datasets import READING
 from radmod_jax.training.stage import Stage
 
 _SCHEDULE_OF = {"warmup": "cosine", "decay_epochs": "step", "decay_factor": "step"}
+_USED_BY: dict[str, tuple[str, ...]] = {
+    "plateau_factor": ("plateau_patience",),
+    **dict.fromkeys(("monitor", "min_delta"), ("keep_best", "patience", "plateau_patience")),
+}
 _OF_NOISE = ("snr_db", "snr_step")
 _OF_SIGNAL_SETS = (
     "signals",
@@ -43,6 +47,11 @@ def _cause(path: list[str], fields: Mapping[str, Any]) -> str | None:
     match path:
         case ["stages", stage, "epochs"] if fields.get(f"stages.{stage}.steps") is not None:
             return f"while stages.{stage}.steps is set; change that, or set it to None"
+        case ["stages", stage, "validate_epochs"] if fields.get(f"stages.{stage}.validate_steps") is not None:
+            return f"while stages.{stage}.validate_steps is set"
+        case ["stages", stage, name] if name in _USED_BY:
+            if not any(fields.get(f"stages.{stage}.{user}") for user in _USED_BY[name]):
+                return f"without stages.{stage}.{' or '.join(_USED_BY[name])}"
         case ["stages", stage, name] if name in _SCHEDULE_OF:
             if fields.get(f"stages.{stage}.schedule", Stage.schedule) != _SCHEDULE_OF[name]:
                 return f"unless stages.{stage}.schedule is {_SCHEDULE_OF[name]}"

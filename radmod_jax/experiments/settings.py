@@ -9,11 +9,12 @@ import msgspec
 from radmod_jax import parts
 from radmod_jax.checks import check_number
 from radmod_jax.data.synthetic import MAX_SEED
-from radmod_jax.errors import require
+from radmod_jax.errors import blaming, require
 from radmod_jax.experiments.datasets import Data
 from radmod_jax.inference.designs import encoders, transforms
 from radmod_jax.parts import Part, Table
 from radmod_jax.training.objectives import OBJECTIVES
+from radmod_jax.training.optimizers import Optimizer
 from radmod_jax.training.stage import Stage
 from radmod_jax.waveforms.augmentations import AUGMENTATIONS
 
@@ -44,6 +45,7 @@ class TrainingSettings(Settings):
     init: str = "scratch"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     checkpoint_seconds: float = 120.0
+    loop: Literal["auto", "plain", "accelerator"] = "auto"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -88,9 +90,14 @@ def from_config(config: Mapping[str, Any], custom: Table) -> TrainingSettings | 
 
 def _stage(fields: Mapping[str, Any], where: str, custom: Table) -> Stage:
     stage = parts.construct(Stage, fields, where)
+    # An override may set a field of the default objective or optimiser without naming it.
+    objective = Stage().objective | stage.objective
+    stage = replace(stage, optimizer=Stage().optimizer | stage.optimizer)
+    with blaming(where):
+        Optimizer.of(stage, custom)
     return replace(
         stage,
-        objective=parts.resolve({**OBJECTIVES, **custom}, stage.objective, f"{where}.objective"),
+        objective=parts.resolve({**OBJECTIVES, **custom}, objective, f"{where}.objective"),
         augmentations=tuple(
             parts.resolve({**AUGMENTATIONS, **custom}, part, f"{where}.augmentations")
             for part in stage.augmentations

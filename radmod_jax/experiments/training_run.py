@@ -7,9 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 import jax
+import numpy as np
 
 from radmod_jax import parts
-from radmod_jax.data.source import PartlyLabelled, Relabelled, Source
+from radmod_jax.data.source import PartlyLabelled, Relabelled, Source, View
+from radmod_jax.data.stored import StoredSource
 from radmod_jax.data.synthetic import SyntheticSource
 from radmod_jax.errors import RadmodError, require
 from radmod_jax.experiments.held_out import check_scorable
@@ -22,9 +24,11 @@ from radmod_jax.inference.scoring import score
 from radmod_jax.models.network import Network, Variables, variable_shapes
 from radmod_jax.training import devices
 from radmod_jax.training.loop import train
-from radmod_jax.training.objectives import OBJECTIVES
+from radmod_jax.training.objectives import OBJECTIVES, CrossEntropy
+from radmod_jax.training.optimizers import Optimizer
 from radmod_jax.training.stage import Stage
 from radmod_jax.training.step import Trainer
+from radmod_jax.training.trainee import Trainee
 from radmod_jax.waveforms.augmentations import AUGMENTATIONS
 
 # Stored signals are only a sample of their lengths, so the model takes this share of the shortest too.
@@ -77,7 +81,12 @@ class TrainingRun(Run[TrainingSettings]):
     def starting_weights(self) -> Variables:
         return self.start.weights(self.network, self.architecture.classes, self.architecture.input.samples)
 
-    def learn(self, workdir: Path, claim: Callable[[], None]) -> Learned | None:
+    @property
+    def accelerated(self) -> bool:
+        loop = self.settings.loop
+        return jax.default_backend() != "cpu" if loop == "auto" else loop == "accelerator"
+
+    def trainee(self, workdir: Path, claim: Callable[[], None], label: str = "") -> Trainee:
         def begin() -> Variables:
             # The claim comes last, so that a refusal or a failed download leaves the folder free.
             for source in filter(None, (self.splits.validation, self.splits.test, self.other_snrs)):
@@ -86,20 +95,26 @@ class TrainingRun(Run[TrainingSettings]):
             claim()
             return weights
 
-        seed, interval = self.settings.seed, self.settings.checkpoint_seconds
-        trained = train(self.trainers, begin, self.shapes, seed, workdir, interval)
+        return Trainee(self.trainers, begin, self.shapes, self.settings.seed, workdir, label)
+
+    def learn(self, workdir: Path, claim: Callable[[], None]) -> Learned | None:
+        trainee = self.trainee(workdir, claim)
+        train([trainee], self.settings.checkpoint_seconds, self.accelerated)
+        trained = trainee.result()
         if not devices.is_leader():
             return None
         classifier = Classifier(self.architecture, trained.variables, parts=self.custom)
         validation = score(classifier, self.splits.validation, "validation")
         temperature = validation.temperature()
-        metrics = {"validation": validation.metrics(), "temperature": temperature}
+        metrics = {"validation": validation.metrics(), "temperature": temperature, "curves": trained.curves}
         if self.start.model and self.start.model.classes == classifier.classes:
             metrics["before_training"] = score(self.start.model, self.splits.scored, "before").metrics()
         return Learned(classifier.calibrated(temperature), trained.seconds, trained.losses, metrics)
 
     def _trainer(self, name: str, stage: Stage, network: Network) -> Trainer:
         objective = parts.build({**OBJECTIVES, **self.custom}, stage.objective, "objective")
+        if isinstance(objective, CrossEntropy):
+            objective = objective.for_classes(self._class_counts())
         augmentations = tuple(
             parts.build({**AUGMENTATIONS, **self.custom}, part, "augmentations")
             for part in stage.augmentations
@@ -116,7 +131,18 @@ class TrainingRun(Run[TrainingSettings]):
             require(objective.takes_unlabelled, "this objective needs a label on every signal")
             source = self._with_unlabelled(stage.unlabelled_per_class)
         stage.learning_rates(source.size)  # refuses a schedule that the data cannot follow
-        return Trainer(name, stage, network, objective, augmentations, source)
+        validation = Relabelled(self.splits.validation, self.architecture.classes)
+        stage.validation_interval(source.size, validation.size)  # the same
+        optimizer = Optimizer.of(stage, self.custom)
+        return Trainer(name, stage, network, objective, augmentations, optimizer, source, validation)
+
+    def _class_counts(self) -> dict[str, int]:
+        """In proportion to the training signals of each of the model's classes."""
+        split = self.splits.train
+        stored = split.source if isinstance(split, View) else split
+        labels = stored.labels if isinstance(stored, StoredSource) else np.arange(len(split.classes))
+        counts = dict(zip(split.classes, np.bincount(labels).tolist(), strict=False))
+        return {name: counts.get(name, 0) for name in self.architecture.classes}
 
     def _with_unlabelled(self, per_class: int) -> Source:
         labelled = self.splits.train

@@ -11,7 +11,7 @@ from radmod_jax.experiments.workdir import stored_run
 from radmod_jax.inference import Classifier
 from radmod_jax.parts import Table
 from radmod_jax.training.checkpoints import Checkpoints
-from radmod_jax.training.loop import restore
+from radmod_jax.training.trainee import restore
 
 
 def latest_classifier(workdir: Path, parts: Table | None = None) -> Classifier:

@@ -20,7 +20,7 @@ from radmod_jax.parts import Table
 FORMAT_VERSION = 2
 _OUTPUTS = ("checkpoints", "model", "metrics.json", "report.html")
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
-_FREE_TO_CHANGE = "checkpoint_seconds"
+_FREE_TO_CHANGE = ("checkpoint_seconds", "loop")
 
 
 @contextmanager
@@ -101,6 +101,5 @@ def claim(workdir: Path, settings: Settings, inputs: dict[str, str]) -> None:
 
 
 def _flat(settings: Settings) -> dict[str, Any]:
-    fields = settings.as_json()
-    fields.pop(_FREE_TO_CHANGE, None)
+    fields = {name: value for name, value in settings.as_json().items() if name not in _FREE_TO_CHANGE}
     return flatten_dict(fields, sep=".")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +11,19 @@ import orbax.checkpoint as ocp
 
 from radmod_jax.errors import RadmodError, require
 from radmod_jax.training import devices
+from radmod_jax.training.validation import Point
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 had no validation curves or best weights
 
 
-@dataclass(frozen=True)
+@dataclass
 class Position:
     """How far a run has come."""
 
     stage: int = 0
     step: int = 0  # within the stage
     seconds: float = 0.0
+    curves: dict[str, list[Point]] = field(default_factory=dict)  # of validation, by stage
 
 
 class Checkpoints:
@@ -47,7 +49,8 @@ class Checkpoints:
             version <= FORMAT_VERSION,
             f"{self.folder}: checkpoint format {version} is newer than this radmod; upgrade it",
         )
-        return Position(**fields)
+        curves = {name: [Point(*each) for each in curve] for name, curve in fields.pop("curves", {}).items()}
+        return Position(**fields, curves=curves)
 
     def restore(self, shapes: Any) -> Any:
         """The latest tree of arrays, on the present devices whichever wrote it."""

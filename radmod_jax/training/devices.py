@@ -9,17 +9,17 @@ from jax.sharding import AxisType, NamedSharding, PartitionSpec
 
 
 @cache
-def _mesh() -> jax.sharding.Mesh:
+def mesh() -> jax.sharding.Mesh:
     # Automatic axes let batch norm and contrastive losses see the global batch with no gather of our own.
     return jax.sharding.Mesh(np.array(jax.devices()), ("batch",), axis_types=(AxisType.Auto,))
 
 
 def replicated() -> NamedSharding:
-    return NamedSharding(_mesh(), PartitionSpec())
+    return NamedSharding(mesh(), PartitionSpec())
 
 
-def by_rows() -> NamedSharding:
-    return NamedSharding(_mesh(), PartitionSpec("batch"))
+def by_rows(axis: int = 0) -> NamedSharding:
+    return NamedSharding(mesh(), PartitionSpec(*[None] * axis, "batch"))
 
 
 def replicate(tree: Any) -> Any:
@@ -31,12 +31,12 @@ def replicate(tree: Any) -> Any:
 
 def own_share(indices: np.ndarray) -> np.ndarray:
     """The rows of a global batch that this host makes or reads."""
-    return np.split(indices, jax.process_count())[jax.process_index()]
+    return np.split(indices, jax.process_count(), -1)[jax.process_index()]
 
 
-def distribute(share: Any) -> Any:
+def distribute(share: Any, axis: int = 0) -> Any:
     """The global batch, from each host's share."""
-    return jax.tree.map(lambda leaf: jax.make_array_from_process_local_data(by_rows(), leaf), share)
+    return jax.tree.map(lambda leaf: jax.make_array_from_process_local_data(by_rows(axis), leaf), share)
 
 
 def is_leader() -> bool:

@@ -1,7 +1,7 @@
 """Which signals each step sees: a function of the seed and the step, so that a resumed run sees the same."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from radmod_jax.data.synthetic import MAX_SIZE
 from radmod_jax.training import devices
 
+MOST_STACKED = 128  # runs; each holds files open
 _PREFETCH = 4
 
 
@@ -24,22 +25,23 @@ def batch_indices(seed: tuple[int, ...], step: int, batch_size: int, pool: int |
     )
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=2 * MOST_STACKED)
 def _shuffled(seed: tuple[int, ...], pool: int) -> np.ndarray:
     return np.random.default_rng(seed).permutation(pool)
 
 
 def prefetched(fetch: Callable[[np.ndarray], Any], batches: Iterable[np.ndarray]) -> Iterator[Any]:
     """Each batch of indices fetched and placed on the devices, a few ahead of its use."""
+    return ahead(lambda indices: devices.distribute(fetch(devices.own_share(indices))), batches)
 
-    def load(indices: np.ndarray) -> Any:
-        return devices.distribute(fetch(devices.own_share(indices)))
 
-    ahead: deque[Future] = deque()
+def ahead(load: Callable[[Any], Any], requests: Iterable[Any]) -> Generator[Any, None, None]:
+    """`map`, by a thread that keeps a few results ready."""
+    ready: deque[Future] = deque()
     with ThreadPoolExecutor(1) as reader:
-        for indices in batches:
-            ahead.append(reader.submit(load, indices))
-            if len(ahead) > _PREFETCH:
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()
+        for request in requests:
+            ready.append(reader.submit(load, request))
+            if len(ready) > _PREFETCH:
+                yield ready.popleft().result()
+        while ready:
+            yield ready.popleft().result()

@@ -1,129 +1,134 @@
-"""The one training loop. A method is a list of stages, and the loop knows nothing else about it."""
+"""The one training loop, for one run or many. All that it knows of a method is its list of stages."""
 
-import itertools
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from typing import NamedTuple
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 
 import jax
 import numpy as np
 
 from radmod_jax.errors import RadmodError
-from radmod_jax.models.network import Variables
+from radmod_jax.progress import progress_bar
 from radmod_jax.training import devices
-from radmod_jax.training.checkpoints import Checkpoints, Position
-from radmod_jax.training.feed import batch_indices, prefetched
-from radmod_jax.training.monitor import monitoring
-from radmod_jax.training.step import State, Trainer
+from radmod_jax.training.stack import Stack
+from radmod_jax.training.step import Health
+from radmod_jax.training.trainee import Trainee
 
 _STEPS_BETWEEN_VOTES = 10  # hosts must agree on when to save, and asking costs a round trip
-
-
-class Trained(NamedTuple):
-    variables: Variables
-    losses: dict[str, np.ndarray]  # by stage, one a step
-    seconds: float
-
-
-class Saved(NamedTuple):
-    """What a checkpoint holds."""
-
-    position: Position
-    state: State
-    losses: np.ndarray  # a place for each step of each stage
+_STEPS_IN_FLIGHT = 3  # reading a result at once would leave the device idle between steps
 
 
 class Stopped(Exception):
     """The run was asked to stop, and has saved a checkpoint."""
 
 
-def train(
-    trainers: Sequence[Trainer],
-    starting_weights: Callable[[], Variables],
-    shapes: Variables,
-    seed: int,
-    workdir: Path,
-    checkpoint_seconds: float,
-) -> Trained:
-    """Runs the stages in order, from the latest checkpoint in `workdir` if there is one.
+def train(trainees: Sequence[Trainee], checkpoint_seconds: float, accelerated: bool, width: int = 1) -> None:
+    """Takes the runs through their stages. One whose loss is not finite is left with its `failure`.
 
     Args:
-      starting_weights: called only if there is no checkpoint.
-      shapes: those of the network's variables.
+      accelerated: whether to keep the data on the devices, and run many steps in a dispatch.
+      width: the slots of the stack. More than one needs `accelerated`, and runs with equal plans.
     """
-    # `starting_weights` may refuse, and opening the checkpoints would leave their folder behind.
-    (fresh,) = devices.on_any_host([not (workdir / "checkpoints").exists()])
-    weights = starting_weights() if fresh else None
-    checkpoints = Checkpoints(workdir / "checkpoints")
-    position, state, losses = restore(checkpoints, trainers, shapes) or Saved(
-        Position(), State(devices.replicate(weights or starting_weights()), {}, None), _no_losses(trainers)
-    )
-    offsets = [0, *itertools.accumulate(trainer.steps for trainer in trainers)]
-    began = time.monotonic() - position.seconds
-
     with _stop_requests() as stop_requested:
-        for index in range(position.stage, len(trainers)):
-            trainer, stage = trainers[index], trainers[index].stage
-            first = position.step if index == position.stage else 0
-            if first == trainer.steps:
-                continue
-            key = np.asarray(jax.random.fold_in(jax.random.PRNGKey(seed), index + 1))
-            pool = stage.pool(trainer.source.size)
-            order = (
-                batch_indices((seed, index), step, stage.batch_size, pool)
-                for step in range(first, trainer.steps)
-            )
-            last_save = time.monotonic()
-            with (
-                _explaining_lack_of_memory(trainer.name),
-                monitoring(trainer, losses[offsets[index] :], first, workdir / "logs") as monitor,
-            ):
-                if first == 0:
-                    state = trainer.start(key, state.variables)
-                for done, batch in enumerate(prefetched(trainer.fetcher(state.variables), order), first + 1):
-                    state, health = trainer.step(state, batch, key, np.int32(done))
-                    monitor.record(health)
-                    due = stop = False
-                    if jax.process_count() == 1 or done % _STEPS_BETWEEN_VOTES == 0:
-                        overdue = time.monotonic() - last_save >= checkpoint_seconds
-                        due, stop = devices.on_any_host([overdue, stop_requested.is_set()])
-                    if due or stop or done == trainer.steps:
-                        monitor.settle()
-                        position = Position(index, done, time.monotonic() - began)
-                        contents = {"state": state, "losses": devices.replicate(losses)}
-                        checkpoints.save(offsets[index] + done, position, contents)
-                        last_save = time.monotonic()
-                    if stop:
-                        raise Stopped(
-                            f"stopped at step {done} of stage {trainer.name!r}; the same command resumes"
-                        )
+        for index, trainer in enumerate(trainees[0].trainers):
+            while going := [trainee for trainee in trainees if trainee.needs(index)]:
+                with _explaining_lack_of_memory(trainer.name), ExitStack() as resources:
+                    _Stage(going, index, accelerated, width, resources).run(
+                        checkpoint_seconds, stop_requested
+                    )
     if any(devices.on_any_host([stop_requested.is_set()])):  # it came during the last steps or their saving
         raise Stopped("stopped after the last step; the same command resumes")
 
-    by_stage = {
-        trainer.name: losses[offset : offset + trainer.steps]
-        for trainer, offset in zip(trainers, offsets, strict=False)
-    }
-    return Trained(jax.device_get(state.variables), by_stage, position.seconds)
 
+class _Stage:
+    """One stage of some runs, until all are over or one fails. The others then go on in a new stack."""
 
-def restore(checkpoints: Checkpoints, trainers: Sequence[Trainer], shapes: Variables) -> Saved | None:
-    """The latest checkpoint, if there is one."""
-    position = checkpoints.position()
-    if position is None:
-        return None
-    like = jax.eval_shape(trainers[position.stage].start, jax.random.PRNGKey(0), shapes)
-    restored = checkpoints.restore({"state": like, "losses": _no_losses(trainers)})
-    return Saved(position, restored["state"], np.array(restored["losses"]))
+    def __init__(
+        self, trainees: list[Trainee], index: int, accelerated: bool, width: int, resources: ExitStack
+    ) -> None:
+        self.trainees, self.index, self.counted_to = trainees, index, time.monotonic()
+        self.monitors = [resources.enter_context(trainee.monitoring(index)) for trainee in trainees]
+        self.name = self.monitors[0].trainer.name
+        title = self.name if len(trainees) == 1 else f"{self.name}, {len(trainees)} runs"
+        total = sum(monitor.trainer.steps for monitor in self.monitors)
+        bar = progress_bar(title, total, self._done().sum(), visible=devices.is_leader())
+        self.advance_bar = resources.enter_context(bar)
+        self.stack = Stack([trainee.member(index) for trainee in trainees], width, accelerated)
 
+    def run(self, checkpoint_seconds: float, stop_requested: threading.Event) -> None:
+        last_save = time.monotonic()
+        while not (self._failed() or all(monitor.is_over for monitor in self.monitors)):
+            done = self._done()
+            pauses = np.array(
+                [each.done if each.is_over else each.trainer.next_pause(each.done) for each in self.monitors]
+            )
+            due, stop = self._advance(done, pauses, last_save + checkpoint_seconds, stop_requested)
+            self._validate((done < pauses) & (self._done() == pauses))
+            self._save(np.flatnonzero(done < pauses), everything=due or stop or self._failed())
+            last_save = time.monotonic() if due else last_save
+            if stop:
+                raise Stopped(
+                    f"stopped at step {self._done().max()} of stage {self.name!r}; the same command resumes"
+                )
 
-def _no_losses(trainers: Sequence[Trainer]) -> np.ndarray:
-    steps = sum(trainer.steps for trainer in trainers)
-    return np.zeros(max(steps, 1), np.float32)  # Orbax cannot save an empty array
+    def _advance(
+        self, done: np.ndarray, pauses: np.ndarray, next_save: float, stop_requested: threading.Event
+    ) -> tuple[bool, bool]:
+        """Steps until each run's pause or an interruption. Returns whether to save, and whether to stop."""
+        pending: deque[tuple[np.ndarray, Health]] = deque()
+        due = stop = False
+        at_once = self.stack.steps_at_once
+        with closing(self.stack.steps(done, pauses)) as dispatches:
+            for dispatch in dispatches:
+                pending.append(dispatch)
+                self._settle(pending, leaving=max(_STEPS_IN_FLIGHT // at_once, 1))
+                done = done + dispatch[0]
+                if jax.process_count() == 1 or done[0] % _STEPS_BETWEEN_VOTES < at_once:
+                    due, stop = devices.on_any_host([time.monotonic() >= next_save, stop_requested.is_set()])
+                if due or stop or self._failed():
+                    break
+        self._settle(pending, leaving=0)
+        return due, stop
+
+    def _settle(self, pending: deque[tuple[np.ndarray, Health]], leaving: int) -> None:
+        while len(pending) > leaving:
+            for monitor, steps in zip(self.monitors, self.stack.read(*pending.popleft()), strict=True):
+                monitor.record(steps)
+            loss = np.median([monitor.recent_loss() for monitor in self.monitors])
+            self.advance_bar(self._done().sum(), f"loss {loss:.3f}")
+
+    def _validate(self, paused: np.ndarray) -> None:
+        chosen = [slot for slot in np.flatnonzero(paused) if self.monitors[slot].trainer.validation_interval]
+        if chosen:
+            results = self.stack.validate()
+            for slot in chosen:
+                self.monitors[slot].record_validation(*results[slot])
+            verdicts = [monitor.verdict for monitor in self.monitors]
+            improved = [
+                slot in chosen and verdict.best_step == self.monitors[slot].done
+                for slot, verdict in enumerate(verdicts)
+            ]
+            self.stack.steer(improved, [verdict.rate_factor for verdict in verdicts])
+
+    def _save(self, slots: np.ndarray, everything: bool) -> None:
+        """Of the runs in `slots`, which share the time that has passed, saves all or those that are over."""
+        passed = time.monotonic() - self.counted_to
+        self.counted_to += passed
+        for slot in slots.tolist():
+            trainee, monitor = self.trainees[slot], self.monitors[slot]
+            trainee.position.seconds += passed / len(slots)
+            trainee.failure = monitor.failure
+            if not monitor.failure and (everything or monitor.is_over):
+                trainee.save(self.index, monitor.done, self.stack.state_of(slot))
+
+    def _done(self) -> np.ndarray:
+        return np.array([monitor.done for monitor in self.monitors])
+
+    def _failed(self) -> bool:
+        return any(monitor.failure for monitor in self.monitors)
 
 
 @contextmanager

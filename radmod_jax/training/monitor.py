@@ -1,57 +1,80 @@
-"""Watches the steps: a progress bar, TensorBoard logs, and a stop when the loss is not finite."""
+"""Watches one run's stage: its losses, its logs, and whether it has gone wrong."""
 
-from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
-import jax
 import numpy as np
 
 from radmod_jax.errors import RadmodError
-from radmod_jax.progress import progress_bar
+from radmod_jax.progress import announce
 from radmod_jax.training import devices
 from radmod_jax.training.step import Health, Trainer
+from radmod_jax.training.validation import Point, Verdict, judge
 
 _LOG_EVERY = 10
-_STEPS_IN_FLIGHT = 3  # reading a result at once would leave the device idle between steps
 
 
 @dataclass
 class Monitor:
-    """Follows one stage, and fills `losses`, which has a place for each of its steps."""
+    """Fills `losses`, which has a place for each step of the stage, and `curve`."""
 
     trainer: Trainer
+    title: str
     losses: np.ndarray
+    curve: list[Point]
     done: int  # steps whose loss is known
-    advance_bar: Callable[[int, str], None]
-    log: Any
-    pending: deque[Health] = field(default_factory=deque)
+    log: Any  # TensorBoard's
+    failure: RadmodError | None = None
 
-    def record(self, health: Health) -> None:
-        self.pending.append(health)
-        self.settle(_STEPS_IN_FLIGHT)
+    @property
+    def verdict(self) -> Verdict:
+        return judge(self.trainer.stage, self.curve)
 
-    def settle(self, leaving: int = 0) -> None:
-        """Waits for the steps so far, and raises if one went wrong."""
-        while len(self.pending) > leaving:
-            health = jax.device_get(self.pending.popleft())
-            self._check(health)
+    @property
+    def is_over(self) -> bool:
+        return self.done == self.trainer.steps or self.verdict.stops
+
+    def recent_loss(self) -> float:
+        return float(self.losses[max(0, self.done - _LOG_EVERY) : max(self.done, 1)].mean())
+
+    def record(self, steps: Health) -> None:
+        """Takes a row of steps, as far as the first that went wrong."""
+        for health in map(Health, *steps):
+            self.failure = self.failure or self._fault(health)
+            if self.failure:
+                return
             self.losses[self.done] = health.loss
             self.done += 1
             if self.done % _LOG_EVERY == 0 or self.done == self.trainer.steps:
-                self.log.add_scalar("loss", self._recent_loss(), self.done)
+                self.log.add_scalar("loss", self.recent_loss(), self.done)
                 self.log.add_scalar("gradient_norm", float(health.gradient_norm), self.done)
-            self.advance_bar(self.done, f"loss {self._recent_loss():.3f}")
 
-    def _recent_loss(self) -> float:
-        return float(self.losses[max(0, self.done - _LOG_EVERY) : self.done].mean())
+    def record_validation(self, loss: float, accuracy: float) -> None:
+        stage, before = self.trainer.stage, self.verdict
+        names_classes = "head" in stage.trainable
+        self.curve.append(Point(self.done, loss, accuracy if names_classes else np.nan))
+        after = self.verdict
+        rate = float(self.trainer.schedule(after.rate_factor).at(self.done))
+        self.log.add_scalar("learning_rate", rate, self.done)
+        self.log.add_scalar("validation/loss", loss, self.done)
+        line = f"{self.title} {self.done}/{self.trainer.steps}: loss {self.recent_loss():.3f}"
+        line += f", validation loss {loss:.3f}"
+        if names_classes:
+            self.log.add_scalar("validation/accuracy", accuracy, self.done)
+            line += f" and accuracy {accuracy:.2%}"
+        if after.stops:
+            line += f"; stopping, as the {stage.monitor} has not improved since step {after.best_step}"
+        elif after.rate_factor < before.rate_factor and not self.is_over:
+            line += f"; the learning rate falls to {rate:.3g}"
+        if self.is_over and stage.keeps_best:
+            line += f"; keeping the weights of step {after.best_step}"
+        self.log.flush()
+        if devices.is_leader():
+            announce(line)
 
-    def _check(self, health: Health) -> None:
+    def _fault(self, health: Health) -> RadmodError | None:
         if np.isfinite(health.loss) and np.isfinite(health.gradient_norm):
-            return
+            return None
         name = self.trainer.name
         if not health.input_is_finite:
             cause = "its batch holds NaN or infinite values; check the data"
@@ -62,17 +85,4 @@ class Monitor:
         else:
             cause = f"training diverged; lower stages.{name}.learning_rate and use a new --workdir"
         what = "gradient" if np.isfinite(health.loss) else "loss"
-        raise RadmodError(f"the {what} is not finite at step {self.done + 1} of stage {name!r}: {cause}")
-
-
-@contextmanager
-def monitoring(trainer: Trainer, losses: np.ndarray, done: int, logs: Path) -> Iterator[Monitor]:
-    """A monitor from step `done` on. Only the leading host shows a bar or writes logs."""
-    from tensorboardX import SummaryWriter
-
-    leader = devices.is_leader()
-    with (
-        progress_bar(trainer.name, trainer.steps, done, visible=leader) as advance,
-        SummaryWriter(str(logs / trainer.name), purge_step=done + 1, write_to_disk=leader) as log,
-    ):
-        yield Monitor(trainer, losses, done, advance, log)
+        return RadmodError(f"the {what} is not finite at step {self.done + 1} of stage {name!r}: {cause}")

@@ -1,6 +1,8 @@
 """What a stage minimises."""
 
-from typing import ClassVar
+import math
+from collections.abc import Mapping
+from typing import ClassVar, Literal
 
 import flax.linen as nn
 import jax
@@ -9,7 +11,7 @@ from jax import Array
 
 from radmod_jax.data.source import UNLABELLED
 from radmod_jax.errors import require
-from radmod_jax.parts import Table
+from radmod_jax.parts import Table, check_choice
 
 
 def supcon_loss(embeddings: Array, labels: Array, temperature: float = 0.07) -> Array:
@@ -54,8 +56,40 @@ class Objective(nn.Module):
 class CrossEntropy(Objective):
     """The mean negative log-probability that the head gives to the true class."""
 
+    label_smoothing: float = 0.0
+    """The share of each target that is spread evenly over all classes."""
+    class_weights: Literal["balanced"] | dict[str, float] | tuple[float, ...] | None = None
+    """Of each signal in the mean, by its class. `for_classes` turns the first two forms into the third."""
+
+    def __post_init__(self) -> None:
+        require(0 <= self.label_smoothing < 1, "label_smoothing must be from 0 to below 1")
+        super().__post_init__()
+
+    @nn.nowrap
+    def for_classes(self, counts: Mapping[str, int]) -> "CrossEntropy":
+        """With a weight for each class in order, given how many training signals each has."""
+        weights = self.class_weights
+        if weights is None:
+            return self
+        if isinstance(weights, str):
+            weights = tuple(max(counts.values()) / max(count, 1) for count in counts.values())
+        elif isinstance(weights, Mapping):
+            for name in weights:
+                check_choice(name, counts, "class in class_weights")
+            weights = tuple(weights.get(name, 1.0) for name in counts)
+        require(
+            len(weights) == len(counts) and all(0 < weight < math.inf for weight in weights),
+            f"class_weights must hold a positive number for each of the {len(counts)} classes",
+        )
+        return self.clone(class_weights=weights)
+
     def __call__(self, features: Array, logits: Array, labels: Array) -> Array:
-        return _cross_entropy(logits, labels).mean()
+        losses = _cross_entropy(logits, labels)
+        if self.label_smoothing:
+            losses += self.label_smoothing * (-jax.nn.log_softmax(logits).mean(-1) - losses)
+        if self.class_weights is None:
+            return losses.mean()
+        return jnp.average(losses, weights=jnp.array(self.class_weights)[labels])
 
 
 class SupCon(Objective):

@@ -1,4 +1,4 @@
-"""One stage of a method: its objective, the parts it trains, and its optimiser."""
+"""One stage of a method: its objective, the parts it trains, its optimiser and its validation."""
 
 import math
 from dataclasses import dataclass, field
@@ -14,6 +14,8 @@ from radmod_jax.parts import Part
 
 MAX_STEPS = 10**8
 _POSITIVE = ("batch_size", "epochs", "examples", "learning_rate", "clip_norm", "decay_epochs", "decay_factor")
+_POSITIVE_IN_VALIDATION = ("validate_epochs", "patience", "plateau_patience")
+_NOT_NEGATIVE = ("steps", "weight_decay", "unlabelled_per_class", "validate_steps", "min_delta")
 
 
 class Schedule(NamedTuple):
@@ -45,6 +47,7 @@ class Stage:
     epochs: int = 1
     steps: int | None = None
     examples: int | None = None
+    optimizer: Part = field(default_factory=lambda: {"name": "adamw"})
     learning_rate: float = 1e-3
     weight_decay: float = 0.0
     clip_norm: float | None = None
@@ -52,15 +55,53 @@ class Stage:
     warmup: float = 0.05
     decay_epochs: int = 20
     decay_factor: float = 0.8
+    validate_epochs: int | None = None
+    validate_steps: int | None = None
+    monitor: Literal["loss", "accuracy"] = "loss"
+    min_delta: float = 0.0
+    keep_best: bool | None = None
+    patience: int | None = None
+    plateau_patience: int | None = None
+    plateau_factor: float = 0.5
 
     def __post_init__(self) -> None:
         require(self.trainable, "trainable must name at least one part")
-        for name in _POSITIVE:
+        for name in _POSITIVE + _POSITIVE_IN_VALIDATION:
             value = getattr(self, name)
             require(value is None or 0 < value < math.inf, f"{name} = {value} must be positive")
-        for name in ("steps", "weight_decay", "unlabelled_per_class"):
+        for name in _NOT_NEGATIVE:
             require((getattr(self, name) or 0) >= 0, f"{name} = {getattr(self, name)} must not be negative")
         require(0 <= self.warmup < 1, f"warmup = {self.warmup} must be a fraction of the stage, below 1")
+        require(
+            0 < self.plateau_factor < 1, f"plateau_factor = {self.plateau_factor} must be between 0 and 1"
+        )
+        require(
+            self.monitor == "loss" or "head" in self.trainable,
+            "monitor = 'accuracy' needs a head that learns; monitor the loss",
+        )
+        require(
+            self.validate_steps != 0 or not self._acts_on_validation,
+            "keep_best, patience and plateau_patience need validation, which validate_steps = 0 turns off",
+        )
+
+    @property
+    def keeps_best(self) -> bool:
+        return self.patience is not None if self.keep_best is None else self.keep_best
+
+    @property
+    def _acts_on_validation(self) -> bool:
+        return bool(self.keeps_best or self.patience or self.plateau_patience)
+
+    def validation_interval(self, size: int | None, held_out: int) -> int:
+        """The steps between validations on `held_out` signals, or 0 for none."""
+        if self.validate_steps is not None:
+            return self.validate_steps
+        if self.validate_epochs or (self._acts_on_validation and self.pool(size)):
+            return self._steps_in(self.validate_epochs or 1, size, "set validate_steps or examples")
+        # Seldom enough to add about 3% to the arithmetic, and to repay compiling it.
+        steps = self.total_steps(size)
+        interval = max(200, steps // 20, 10 * held_out // self.batch_size)
+        return interval if self._acts_on_validation or interval < steps else 0
 
     def pool(self, size: int | None) -> int | None:
         """How many signals it draws on, of a source of `size`. None is endless."""

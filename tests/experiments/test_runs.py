@@ -61,6 +61,9 @@ def test_a_folder_with_someone_elses_model_is_refused(tiny, tiny_run, tmp_path):
         ("--config.encoder.name=alexnet", "raise transform.size"),
         ("--config.stages.prob.epochs=3", "did you mean 'probe'"),
         ("--config.stages.probe.learning_rate=-1", "must be positive"),
+        ("--config.stages.probe.optimizer.beta=1", "stages.probe: unknown argument of adamw 'beta'"),
+        ("--config.stages.probe.objective.class_weights={'lfm':2}", "did you mean 'LFM'"),
+        ("--config.stages.probe.patience=0", "must be positive"),
         ("--config.stages.probe.unlabelled_per_class=3", "needs a label"),
         ("--config.stages.contrastive.objective.name=simclr", "needs augmentations"),
         ("--config.transform.band=(-0.5,0)", "reaches outside -0.5 to 0"),
@@ -80,6 +83,14 @@ def test_a_field_of_another_schedule_gets_a_warning():
     overrides = [f"stages.{stage}.{field}" for stage in "ab" for field in ("warmup", "decay_epochs")]
     idle = [warning.split()[0] for warning in idle_overrides(config, overrides)]
     assert idle == ["stages.a.warmup", "stages.b.decay_epochs"]
+
+
+def test_a_field_that_nothing_acts_on_gets_a_warning():
+    config = {"stages": {"a": {"patience": 3}, "b": {"plateau_patience": 1}}}
+    overrides = [f"stages.{stage}.{field}" for stage in "ab" for field in ("monitor", "plateau_factor")]
+    assert [warning.split()[0] for warning in idle_overrides(config, overrides)] == [
+        "stages.a.plateau_factor"
+    ]
 
 
 def test_divergence_stops_the_run_and_is_never_saved(tiny, tmp_path):

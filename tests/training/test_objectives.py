@@ -4,7 +4,7 @@ import pytest
 from scipy.special import log_softmax
 
 import radmod_jax as rm
-from radmod_jax.training.objectives import PseudoLabels, SimCLR
+from radmod_jax.training.objectives import CrossEntropy, PseudoLabels, SimCLR
 
 
 def equation_7(embeddings, labels, temperature):
@@ -57,3 +57,20 @@ def test_pseudo_labels_count_only_confident_predictions():
     surprise = -log_softmax(logits, axis=1)
     assert loss == pytest.approx((surprise[0, 0] + 0.5 * surprise[1, 2]) / 3, rel=1e-5)
     assert gradient[1, 2] < 0 and not gradient[2].any()
+
+
+@pytest.mark.parametrize(
+    ("given", "weights"),
+    [
+        (None, [1, 1, 1]),
+        ("balanced", [1 / 30, 1 / 10, 1 / 5]),
+        ({"b": 4.0}, [1, 4, 1]),
+        ((3, 2, 1), [3, 2, 1]),
+    ],
+)
+def test_cross_entropy_smooths_its_targets_and_weighs_its_classes(given, weights):
+    logits, labels = np.random.default_rng(0).normal(size=(7, 3)), np.arange(7) % 3
+    objective = CrossEntropy(0.3, given).for_classes({"a": 30, "b": 10, "c": 5})
+    losses = -((0.7 * np.eye(3)[labels] + 0.1) * log_softmax(logits, -1)).sum(-1)
+    expected = np.average(losses, weights=np.take(weights, labels))
+    assert jax.jit(objective.apply)({}, None, logits, labels) == pytest.approx(expected, rel=1e-5)

@@ -10,10 +10,12 @@ from radmod_jax.data.source import UNLABELLED, Relabelled, batches
 from radmod_jax.errors import RadmodError
 from radmod_jax.training import devices
 from radmod_jax.training.checkpoints import Checkpoints
+from radmod_jax.training.examples import Embedded
 from radmod_jax.training.feed import batch_indices
 from radmod_jax.training.loop import Stopped
+from radmod_jax.training.stack import examples_of, plan_of
 from radmod_jax.training.stage import Stage
-from radmod_jax.training.step import Embedded, Trainer
+from radmod_jax.training.step import Trainer
 
 KEY = np.zeros(2, np.uint32)
 SIMCLR = {
@@ -71,15 +73,17 @@ def test_each_stage_changes_only_its_own_parts(tiny):
 def test_the_first_rit_strategy_trains_the_mapping_through_frozen_statistics(tiny):
     run = tiny({"transform.name": "convolution_mapping", "stages.probe.trainable": ("transform", "head")})
     before, trainer = run.starting_weights(), run.trainers[1]
-    after, _ = one_step(trainer, before, trainer.fetcher(before)(np.arange(16)))
+    after, _ = one_step(trainer, before, trainer.source.fetch(np.arange(16)))
+    assert plan_of(trainer, before, accelerated=False).forms[0] is None
     assert changed(before, after) == {("params", "transform"), ("params", "head")}
 
 
 def test_embedding_once_gives_the_same_loss(tiny):
     run = tiny()
     variables, probe, indices = run.starting_weights(), run.trainers[1], np.arange(30, 46)
-    cached = probe.fetcher(variables)(indices)
-    assert isinstance(cached, Embedded)
+    assert plan_of(probe, variables, accelerated=False).forms[0] is Embedded
+    table = examples_of(probe, variables)[0].table(Embedded, variables, 16)
+    cached = Embedded(*(column[indices] for column in table))
     direct = one_step(probe, variables, probe.source.fetch(indices))[1]
     assert one_step(probe, variables, cached)[1] == pytest.approx(direct, rel=1e-5)
 
@@ -104,6 +108,14 @@ def test_unlabelled_signals_follow_the_same_labelled_ones(tiny):
     (labelled,), (both,) = batches(run.splits.train), batches(run.trainers[0].source)
     np.testing.assert_allclose(both.iq[:48], labelled.iq, atol=1e-5)
     assert both.label.tolist() == labelled.label.tolist() + [UNLABELLED] * 12
+
+
+def test_balanced_weights_follow_the_stored_training_split(tiny, tmp_path):
+    iq = np.exp(1j * np.random.default_rng(0).random((120, 128))).astype(np.complex64)
+    np.savez(tmp_path / "set.npz", iq=iq, labels=np.repeat(["common", "rare"], [100, 20]))
+    data = {"path": str(tmp_path / "set.npz"), "add_noise": True}
+    run = tiny({"data": data, "stages.probe.objective.class_weights": "balanced"})
+    assert run.trainers[1].objective.class_weights == (1, 5)
 
 
 def test_other_seeds_snrs_and_rates_reuse_the_compiled_step(tiny):
