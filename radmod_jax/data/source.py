@@ -46,20 +46,23 @@ def intake_from(pulsed: bool, cut_out: bool) -> Intake:
     return "cut-outs" if cut_out else "pulses" if pulsed else "whole"
 
 
-def batches(source: Source, batch_size: int = 512) -> Iterator[Signals]:
-    """All of a finite source in order, as NumPy arrays."""
-    assert source.size is not None
-    batch_size = max(1, min(batch_size, source.size, _BATCH_SAMPLES // source.samples))
-    for start in range(0, source.size, batch_size):
+def batches(source: Source, batch_size: int = 512, chosen: np.ndarray | None = None) -> Iterator[Signals]:
+    """All of a finite source in order, or the signals at the `chosen` indices, as NumPy arrays."""
+    size = source.size if chosen is None else len(chosen)
+    assert size is not None
+    batch_size = max(1, min(batch_size, size, _BATCH_SAMPLES // source.samples))
+    for start in range(0, size, batch_size):
         # The last batch repeats a row, so that one shape is compiled.
-        indices = np.minimum(np.arange(start, start + batch_size), source.size - 1)
-        batch = jax.device_get(_signals(source, source.fetch(indices)))
-        yield Signals(*(field[: source.size - start] for field in batch))
+        indices = np.minimum(np.arange(start, start + batch_size), size - 1)
+        batch = jax.device_get(_signals(source, source.fetch(indices if chosen is None else chosen[indices])))
+        yield Signals(*(field[: size - start] for field in batch))
 
 
-def unpadded(source: Source) -> Iterator[tuple[np.ndarray, int, float]]:
-    """Each signal of a finite source, with its label and SNR."""
-    for batch in batches(source):
+def unpadded(
+    source: Source, batch_size: int = 512, chosen: np.ndarray | None = None
+) -> Iterator[tuple[np.ndarray, int, float]]:
+    """Each signal of those `batches`, with its label and SNR."""
+    for batch in batches(source, batch_size, chosen):
         details = (column.tolist() for column in batch[1:])
         for row, length, label, snr_db in zip(np.asarray(batch.iq), *details, strict=True):
             yield row[:length], label, snr_db

@@ -24,6 +24,7 @@ from radmod_jax.experiments.datasets import READING, Splits, seen_by
 from radmod_jax.experiments.settings import S
 from radmod_jax.inference import Classifier
 from radmod_jax.inference.folder import WEIGHTS, locate
+from radmod_jax.inference.refusal import with_unknown
 from radmod_jax.inference.scoring import score
 from radmod_jax.parts import Table
 from radmod_jax.progress import announce
@@ -141,6 +142,8 @@ class Run(Generic[S]):
         seen = joined(seen_in(train=self.splits.train, validation=self.splits.validation), self.seen)
         notes = learned.classifier.notes | {"config": self.settings.as_json(), "seen": seen}
         classifier = replace(learned.classifier, notes=notes)
+        if "cross_validation" not in notes:  # `fit` sets its own limit, on its folds
+            classifier = with_unknown(classifier, self.splits.train, self.splits.validation)
         classifier.save(workdir / "model")
         test = score(classifier, self.splits.scored)
         metrics = test.metrics() | learned.metrics

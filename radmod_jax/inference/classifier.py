@@ -19,8 +19,11 @@ from radmod_jax.errors import blaming, require
 from radmod_jax.inference import folder
 from radmod_jax.inference.architecture import Architecture
 from radmod_jax.inference.contract import InputContract
+from radmod_jax.inference.decision import UNKNOWN, confidence_of_unknown
 from radmod_jax.inference.designs import CLASSIFIERS
+from radmod_jax.inference.familiarity import FEATURES, Familiarity
 from radmod_jax.inference.inputs import SignalError, as_rows, length_fault, padded
+from radmod_jax.inference.noise_level import noise_share, with_noise_share
 from radmod_jax.models.base import DType
 from radmod_jax.models.network import Network, Variables, input_shapes, variable_shapes
 from radmod_jax.parts import Table
@@ -28,30 +31,45 @@ from radmod_jax.report.metrics import softmax
 from radmod_jax.xla.compiling import QUICKLY
 
 _LEAST_BATCH = 4
+_CLEANER = 0.8  # of the examples' share of noise
 
 
-class Prediction(NamedTuple):
+class _Pair(NamedTuple):
+    labels: list[str]
+    probabilities: np.ndarray
+
+
+class Prediction(_Pair):
+    """One row for each signal. It unpacks as `labels, probabilities`."""
+
+    labels: list[str]  # each a class or "unknown"
+    probabilities: np.ndarray  # float32[batch, classes], given that the signal is of one of them
+
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        """The probability of each label. A signal too unlike the examples is "unknown" with 0.5 to 0.9."""
+        return self.probabilities.max(-1)
+
+
+class Assessment(NamedTuple):
     """One row for each signal."""
 
-    labels: list[str]
-    probabilities: np.ndarray  # float32[batch, classes]
-
-    @property
-    def confidence(self) -> np.ndarray:
-        """The probability of each label."""
-        return self.probabilities.max(-1)
+    features: np.ndarray
+    logits: np.ndarray
+    strangeness: np.ndarray  # over 1 where it is "unknown"
 
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
     """A trained network with its classes and the input that it takes. It never changes once built.
 
-    `iq` is one complex signal, a `[batch, samples]` array or a list of signals. `lengths` gives the samples
-    in each row; without it, trailing zeros are padding. Amplitude does not matter. A signal that the model
-    cannot cover raises `RadmodError`.
+    `iq` is one signal, a `[batch, samples]` array or a list of signals. A real signal is taken in its
+    analytic form. `lengths` gives the samples in each row; without it, trailing zeros are padding. Amplitude
+    does not matter. A signal that the model cannot cover raises `RadmodError`.
 
     Attributes:
       small_job: it compiles in about half the time, and runs at under half the speed.
+      familiarity: what lets it say "unknown". With None, a label is always the likeliest class.
 
     Example:
       >>> batch = rm.waveforms.radar(jax.random.key(0), 3, snr_db=5.0)
@@ -65,6 +83,7 @@ class Classifier:
     parts: Table = field(default_factory=dict)
     small_job: bool = False
     dtype: DType | None = None  # in place of the encoder's own
+    familiarity: Familiarity | None = field(default=None, repr=False)
     network: Network = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -99,9 +118,14 @@ class Classifier:
         return replace(self, variables=self.variables | {"params": params | {"head": head}})
 
     def predict(self, iq: Any, lengths: Any = None) -> Prediction:
-        """Names each signal."""
-        logits = self.outputs(iq, lengths)[1]
-        return Prediction([self.classes[best] for best in logits.argmax(-1)], softmax(logits))
+        """Names each signal by its likeliest class, or "unknown" if it is unlike the model's examples."""
+        _, logits, strangeness = self.assess(iq, lengths)
+        refused = np.flatnonzero(strangeness > 1)
+        prediction = Prediction([self.classes[best] for best in logits.argmax(-1)], softmax(logits))
+        prediction.confidence[refused] = confidence_of_unknown(strangeness[refused])
+        for index in refused:
+            prediction.labels[index] = UNKNOWN
+        return prediction
 
     def embed(self, iq: Any, lengths: Any = None) -> np.ndarray:
         """The encoder's features, `float32[batch, width]`."""
@@ -109,33 +133,73 @@ class Classifier:
 
     def outputs(self, iq: Any, lengths: Any = None) -> tuple[np.ndarray, np.ndarray]:
         """The features and the logits."""
+        spaces, logits = self._run(self._rows(iq, lengths))
+        return spaces[FEATURES], logits
+
+    def assess(self, iq: Any, lengths: Any = None) -> Assessment:
+        """The features, the logits and the strangeness, which is about 0 if typical and over 1 if unknown."""
+        rows, known = self._rows(iq, lengths), self.familiarity
+        spaces, logits = self._run(rows)
+        if known is None:
+            return Assessment(spaces[FEATURES], logits, np.zeros(len(rows)))
+        likeliest = logits.argmax(-1)
+        strangeness = known.strangeness(spaces, likeliest)
+        far = np.flatnonzero(strangeness > 1)
+        shares = np.array([noise_share(rows[index]) for index in far])
+        strangeness[far] = known.strangeness(
+            {name: x[far] for name, x in spaces.items()}, likeliest[far], shares
+        )
+        # A signal cleaner than the examples is familiar if, with their noise, it is and keeps its class.
+        if len(clean := far[shares < _CLEANER * known.noise[0]]):
+            noisier = [with_noise_share(rows[index], known.noise[0]) for index in clean]
+            again, relabelled = self._run(noisier, size_as=len(rows), check_band=False)
+            kept = relabelled.argmax(-1) == likeliest[clean]
+            lesser = np.minimum(known.strangeness(again, likeliest[clean]), strangeness[clean])
+            strangeness[clean[kept]] = lesser[kept]
+        return Assessment(spaces[FEATURES], logits, strangeness)
+
+    def save(self, path: str | Path) -> None:
+        """Writes the model folder, in place of any model there."""
+        folder.write(Path(path), self.architecture, self.variables, self.notes, self.familiarity)
+
+    def _rows(self, iq: Any, lengths: Any) -> list[np.ndarray]:
         shortest, longest = self.lengths
-        rows = as_rows(iq, lengths, keep=shortest if shortest == longest else 0)
+        return as_rows(iq, lengths, keep=shortest if shortest == longest else 0)
+
+    def _run(
+        self, rows: list[np.ndarray], size_as: int = 0, check_band: bool = True
+    ) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """The spaces in which `familiarity` measures, and the logits.
+
+        Args:
+          size_as: a count of signals whose batch size has been compiled already.
+        """
         width, classes = self.variables["params"]["head"]["kernel"].shape
-        features = np.empty((len(rows), width), np.float32)
+        widths = {FEATURES: width} | (self.familiarity.widths if self.familiarity else {})
+        views = tuple(sorted(widths.keys() - {FEATURES}))
+        spaces = {name: np.empty((len(rows), width), np.float32) for name, width in widths.items()}
         logits = np.empty((len(rows), classes), np.float32)
         apply = _apply_unoptimised if self.small_job else _apply
         shorten = self.contract.shortened if self.contract.time_compression else None
 
         def fill(indices: list[int], samples: int, batch_size: int) -> None:
             batch = padded(rows, indices, samples, shorten)
-            self._check_band(indices, *batch)
+            if check_band:
+                self._check_band(indices, *batch)
             filled = (array[np.minimum(np.arange(batch_size), len(indices) - 1)] for array in batch)
-            results = apply(self.network, self.variables, *filled)
-            features[indices], logits[indices] = (np.asarray(result)[: len(indices)] for result in results)
+            found, scores = jax.device_get(apply(self.network, views, self.variables, *filled))
+            logits[indices] = scores[: len(indices)]
+            for name, space in spaces.items():
+                space[indices] = found[name][: len(indices)]
 
         # One batch is prepared while another runs. On a CPU both can run, since one leaves cores idle.
-        batches = list(self._batches(rows))
+        batches = list(self._batches(rows, size_as))
         overlapped = len(batches) > 1 and threading.main_thread().is_alive()  # else a pool takes no work
         with ThreadPoolExecutor(2) as pool:
             list((pool.map if overlapped else map)(lambda batch: fill(*batch), batches))
-        return features, logits
+        return spaces, logits
 
-    def save(self, path: str | Path) -> None:
-        """Writes the model folder, in place of any model there."""
-        folder.write(Path(path), self.architecture, self.variables, self.notes)
-
-    def _batches(self, rows: list[np.ndarray]) -> Iterator[tuple[list[int], int, int]]:
+    def _batches(self, rows: list[np.ndarray], size_as: int) -> Iterator[tuple[list[int], int, int]]:
         """Rows by index, with their padded length and batch size. Few shapes occur, so few are compiled."""
         limits = self.lengths
         longest_read = self.contract.time_compression or limits[1]
@@ -147,7 +211,7 @@ class Classifier:
             by_doublings[((length - 1) // self.contract.samples).bit_length()].append(index)
         for doublings, indices in by_doublings.items():
             large = max(1, (_LEAST_BATCH if self.small_job else self._largest_batch) >> doublings)
-            size = large if len(indices) > large // 16 else 1
+            size = large if max(len(indices), size_as) > large // 16 else 1
             for start in range(0, len(indices), size):
                 yield indices[start : start + size], self.contract.samples << doublings, size
 
@@ -170,12 +234,22 @@ class Classifier:
                 )
 
 
-def _run(network: Network, variables: Variables, iq: Array, lengths: Array) -> Any:
-    return network.apply(variables, iq, lengths)
+def _forward(
+    network: Network, views: tuple[str, ...], variables: Variables, iq: Array, lengths: Array
+) -> Any:
+    """The features and those of the transform's `views` by name, and the logits."""
+    (features, logits), state = network.apply(
+        variables,
+        iq,
+        lengths,
+        capture_intermediates=lambda module, _: bool(views) and module.path == ("transform",),
+    )
+    given = state["intermediates"]["transform"]["__call__"][0] if views else {}
+    return {FEATURES: features} | {view: given[view] for view in views}, logits
 
 
-_apply = jax.jit(_run, static_argnums=0)
-_apply_unoptimised = jax.jit(_run, static_argnums=0, compiler_options=QUICKLY)
+_apply = jax.jit(_forward, static_argnums=(0, 1))
+_apply_unoptimised = jax.jit(_forward, static_argnums=(0, 1), compiler_options=QUICKLY)
 
 
 def load(model: str | Path, parts: Table | None = None, *, small_files: bool = False) -> Classifier:
@@ -187,9 +261,11 @@ def load(model: str | Path, parts: Table | None = None, *, small_files: bool = F
     """
     path = folder.locate(model)
     with blaming(path):
-        architecture, variables, notes = folder.read(path, parts or {})
+        architecture, variables, notes, familiarity = folder.read(path, parts or {})
         small_job = small_files and architecture.input.scans
-        classifier = Classifier(architecture, variables, notes, parts or {}, small_job)
+        classifier = Classifier(
+            architecture, variables, notes, parts or {}, small_job, familiarity=familiarity
+        )
     if path.is_relative_to(CLASSIFIERS):  # tested before release; tracing it would slow every start
         return classifier
     expected = variable_shapes(classifier.network, classifier.contract.samples)

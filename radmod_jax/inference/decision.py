@@ -1,7 +1,7 @@
 """From a signal's probabilities to its name, saying no more than the evidence supports."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from radmod_jax.inference.contract import InputContract, Pieces
 from radmod_jax.parts import check_choice
@@ -51,6 +51,17 @@ def decide(probabilities: dict[str, float], pieces: Pieces, contract: InputContr
         if total >= _FAMILY_CERTAINTY:
             return Naming(family, min(total, 1.0), unknown.runners_up)
     return unknown
+
+
+def confidence_of_unknown(strangeness: Any) -> Any:
+    """Even odds at the limit. The model has seen no foreign signal, so it never claims more than 0.9."""
+    return 0.9 - 0.4 / strangeness**2
+
+
+def refused(probabilities: dict[str, float], strangeness: float) -> Naming:
+    """For a signal too unlike the model's examples."""
+    ranked = sorted(probabilities.items(), key=lambda each: -each[1])
+    return Naming(UNKNOWN, confidence_of_unknown(strangeness), tuple(ranked[:RUNNERS_UP]))
 
 
 def members_of(chosen: Sequence[str], classes: Sequence[str]) -> list[str]:

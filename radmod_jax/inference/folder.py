@@ -14,11 +14,13 @@ from radmod_jax.atomic import SEAL, Output
 from radmod_jax.errors import RadmodError, require
 from radmod_jax.inference.architecture import Architecture
 from radmod_jax.inference.designs import CLASSIFIERS
+from radmod_jax.inference.familiarity import Familiarity
 from radmod_jax.models.network import Variables
 from radmod_jax.parts import Table
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
+_UNKNOWN = "unknown"  # in both files; formats 1 and 2 lack it
 
 
 def bundled_names() -> list[str]:
@@ -56,16 +58,24 @@ _MODEL = Output("a model", _holds_model, is_folder=True)
 check_replaceable = _MODEL.check
 
 
-def write(folder: Path, architecture: Architecture, variables: Variables, notes: dict[str, Any]) -> None:
+def write(
+    folder: Path,
+    architecture: Architecture,
+    variables: Variables,
+    notes: dict[str, Any],
+    familiarity: Familiarity | None,
+) -> None:
+    limits, anchors = familiarity.stored() if familiarity else (None, {})
     # safetensors scrambles arrays that are not contiguous.
     arrays = {
         name: np.asarray(array, order="C")
-        for name, array in traverse_util.flatten_dict(variables, sep="/").items()
+        for name, array in traverse_util.flatten_dict({**variables, _UNKNOWN: anchors}, sep="/").items()
     }
     weights = safetensors.numpy.save(arrays)
     description = {
         "format_version": FORMAT_VERSION,
         **asdict(architecture),
+        _UNKNOWN: limits,
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
         "notes": notes,
         "seal": SEAL,
@@ -76,7 +86,7 @@ def write(folder: Path, architecture: Architecture, variables: Variables, notes:
         (draft / DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n")
 
 
-def read(folder: Path, custom: Table) -> tuple[Architecture, Variables, dict[str, Any]]:
+def read(folder: Path, custom: Table) -> tuple[Architecture, Variables, dict[str, Any], Familiarity | None]:
     try:
         description = json.loads((folder / DESCRIPTION).read_bytes())
         version = description.pop("format_version")
@@ -90,7 +100,9 @@ def read(folder: Path, custom: Table) -> tuple[Architecture, Variables, dict[str
         notes = description.pop("notes")
         description.pop("seal", None)  # an edited model still loads
         variables = traverse_util.unflatten_dict(safetensors.numpy.load(weights), sep="/")
-        return Architecture.from_stored(description, custom), variables, notes
+        limits, anchors = description.pop(_UNKNOWN, None), variables.pop(_UNKNOWN, {})
+        familiarity = Familiarity.from_stored(limits, anchors) if limits else None
+        return Architecture.from_stored(description, custom), variables, notes, familiarity
     except RadmodError:
         raise
     except (OSError, ValueError, KeyError, TypeError, AttributeError, safetensors.SafetensorError) as error:

@@ -7,6 +7,7 @@ import numpy as np
 
 from radmod_jax.data.stored import StoredSource
 from radmod_jax.errors import RadmodError, require
+from radmod_jax.io.samples import analytic
 
 
 class SignalError(RadmodError):
@@ -24,7 +25,7 @@ class SignalError(RadmodError):
 
 
 def as_rows(iq: Any, lengths: Any = None, keep: int = 0) -> list[np.ndarray]:
-    """Each signal without its padding.
+    """Each signal without its padding. A real one is given in its analytic form, as a file's is.
 
     Args:
       iq: one signal, a `[batch, samples]` array, or a list of signals of any lengths.
@@ -38,9 +39,12 @@ def as_rows(iq: Any, lengths: Any = None, keep: int = 0) -> list[np.ndarray]:
         require(
             row.ndim == 1, f"iq must be [samples] or [batch, samples], but a signal has shape {row.shape}"
         )
-        require(np.iscomplexobj(row), f"iq must be complex, not {row.dtype}: pass i + 1j * q")
+        require(row.dtype.kind in "iufc", f"iq must hold complex or real numbers, not {row.dtype}")
     if lengths is None:
-        return [row if row[-1:].any() else row[: max(keep, len(np.trim_zeros(row, "b")))] for row in rows]
+        lengths = [
+            len(row) if row[-1:].any() else min(max(keep, len(np.trim_zeros(row, "b"))), len(row))
+            for row in rows
+        ]
     lengths = np.atleast_1d(lengths)
     require(
         lengths.shape == (len(rows),) and (lengths.size == 0 or lengths.dtype.kind in "iu"),
@@ -49,7 +53,13 @@ def as_rows(iq: Any, lengths: Any = None, keep: int = 0) -> list[np.ndarray]:
     for index, (row, length) in enumerate(zip(rows, lengths, strict=True)):
         if not 0 <= length <= len(row):
             raise SignalError(index, f"has {len(row)} samples, but its length is given as {length}")
-    return [row[:length] for row, length in zip(rows, lengths, strict=True)]
+    return [_as_complex(row[:length]) for row, length in zip(rows, lengths, strict=True)]
+
+
+def _as_complex(row: np.ndarray) -> np.ndarray:
+    if row.dtype.kind == "c":
+        return row
+    return analytic(row.astype(float)) if np.isfinite(row).all() else row + 0j
 
 
 def length_fault(length: int, limits: tuple[int, int], taker: str = "this model") -> str | None:

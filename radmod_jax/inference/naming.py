@@ -10,7 +10,7 @@ from radmod_jax.errors import RadmodError
 from radmod_jax.inference.classifier import Classifier
 from radmod_jax.inference.contract import Pieces
 from radmod_jax.inference.contract.segments import Segment
-from radmod_jax.inference.decision import NOISE, UNKNOWN, Naming, members_of
+from radmod_jax.inference.decision import NOISE, UNKNOWN, Naming, members_of, refused
 from radmod_jax.inference.designs import rule_for
 from radmod_jax.inference.inputs import SignalError
 from radmod_jax.measurement.signals import measure_pieces, measure_signal
@@ -26,6 +26,7 @@ class Judgement(NamedTuple):
     windows: list[np.ndarray]
     features: np.ndarray
     logits: np.ndarray
+    unrefused: Naming  # the naming, had it not been too unlike the model's examples
 
 
 def name_signals(
@@ -65,7 +66,7 @@ def judge(
             windows.append(contract.windows(pieces))
         ends = np.cumsum([len(group) for group in windows]).tolist()
         rows = [window for group in windows for window in group]
-        features, logits = classifier.outputs(rows, np.array([len(row) for row in rows], int))
+        features, logits, strangeness = classifier.assess(rows, np.array([len(row) for row in rows], int))
     except SignalError as error:
         raise SignalError(int(np.searchsorted(ends, error.index, "right")), error.cause) from None
     except RadmodError as error:
@@ -77,19 +78,23 @@ def judge(
     among_all, among_allowed = softmax(logits.astype(float)), softmax(logits[:, allowed].astype(float))
     allowed_names, allowed_idle = names[allowed].tolist(), idle[allowed]
 
-    def named(pieces: Pieces, group: list[np.ndarray], own: slice) -> Naming:
+    def namings(pieces: Pieces, group: list[np.ndarray], own: slice) -> tuple[Naming, Naming]:
         if not group:
-            return Naming(UNKNOWN, 0.0)
+            return (Naming(UNKNOWN, 0.0),) * 2
         if (
             can_refuse
             and (share := contract.pooled(among_all[own], group, idle)[allowed].sum()) < _LEAST_ALLOWED
         ):
-            return Naming(UNKNOWN, float(1 - share))
+            return (Naming(UNKNOWN, float(1 - share)),) * 2
         pooled = contract.pooled(among_allowed[own], group, allowed_idle)
-        return rule(dict(zip(allowed_names, pooled.tolist(), strict=True)), pieces, contract)
+        probabilities = dict(zip(allowed_names, pooled.tolist(), strict=True))
+        naming = rule(probabilities, pieces, contract)
+        distance = contract.median(strangeness[own], group) if strangeness[own].max() > 1 else 0
+        return refused(probabilities, distance) if distance > 1 else naming, naming
 
-    owned = [slice(end - len(group), end) for end, group in zip(ends, windows, strict=True)]
-    return [
-        Judgement(named(pieces, group, own), group, features[own], logits[own])
-        for pieces, group, own in zip(signals, windows, owned, strict=True)
-    ]
+    judged = []
+    for pieces, group, end in zip(signals, windows, ends, strict=True):
+        own = slice(end - len(group), end)
+        naming, unrefused = namings(pieces, group, own)
+        judged.append(Judgement(naming, group, features[own], logits[own], unrefused))
+    return judged

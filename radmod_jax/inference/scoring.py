@@ -1,6 +1,7 @@
 """Measures a classifier on labelled signals, by naming each as `radmod classify` would."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from radmod_jax.data.captures import holds_captures, marked_ranges
 from radmod_jax.data.source import Source
 from radmod_jax.data.stored import StoredSource
+from radmod_jax.data.synthetic import SyntheticSource, WithNoise
 from radmod_jax.inference.classifier import Classifier
 from radmod_jax.inference.contract.examples import examples_of
 from radmod_jax.inference.contract.segments import labelled_segments, names_in
@@ -23,6 +25,8 @@ from radmod_jax.report.metrics import best_temperature, summarise
 _MOST_PLOTTED = 1500  # signals in a report's picture of the embedding
 _AT_ONCE, _SAMPLES_AT_ONCE = 512, 2**24
 _SURE = 0.9  # the confidence above which a wrong answer is counted apart
+_PAPERS_SETS = ("RadarSet", "Sig1024", "Sig1024_2", "OFDMSig")
+_RADIOML_MARKS = ({"AM-DSB", "PAM4", "WBFM"}, {"AM-DSB-WC", "AM-SSB-SC", "128APSK"})  # of 2016 and of 2018
 
 
 class Scores(NamedTuple):
@@ -35,30 +39,66 @@ class Scores(NamedTuple):
     confidence: np.ndarray
     snr_db: np.ndarray
     logits: np.ndarray  # of each signal's first window
+    refused: np.ndarray  # where the signal was too unlike the model's examples, whatever `answers` holds
     evidence: Evidence
+    by_likeliest: bool  # whether `answers` ignore refusals, as on the papers' sets
 
     def metrics(self) -> dict[str, Any]:
         classes, given = self.evidence.classes, np.where(self.correct, self.labels, self.answers)
         wrong = ~self.correct & (np.take(classes, self.answers) != UNKNOWN) & (self.confidence > _SURE)
         summary = summarise(given, self.confidence, self.labels, self.snr_db, classes)
-        return summary | {"confidently_wrong": int(wrong.sum())}
+        return summary | {
+            "confidently_wrong": int(wrong.sum()),
+            "refused": int(self.refused.sum()),
+            "by_likeliest_class": self.by_likeliest,
+        }
+
+    def predictions(self) -> Iterator[dict[str, Any]]:
+        """Each signal's answer, after its `file`, `start` and `stop`, or else its `row` in the data."""
+        source, classes = self.source, self.evidence.classes
+        columns = self.labels, self.answers, self.confidence, self.correct, self.refused, self.snr_db
+        for position, (label, answer, confidence, correct, refused, snr_db) in enumerate(
+            zip(*(column.tolist() for column in columns), strict=True)
+        ):
+            yield _place(source, position) | {
+                "truth": classes[label],
+                "label": classes[answer],
+                "confidence": confidence,
+                "correct": correct,
+                "refused": refused,
+                "snr_db": snr_db if math.isfinite(snr_db) else None,
+            }
 
     def listed(self) -> list[dict[str, Any]]:
         """The answer for each labelled range of a recording."""
-        source, classes = self.source, self.evidence.classes
-        if not (isinstance(source, StoredSource) and source.recordings):
-            return []
-        origins = filter(None, map(source.origin, range(source.size)))
-        return [
-            {"file": str(recording.path), "start": start, "stop": stop, "truth": classes[self.labels[row]]}
-            | {"label": classes[self.answers[row]], "confidence": float(self.confidence[row])}
-            | {"correct": bool(self.correct[row])}
-            for row, (recording, start, stop) in enumerate(origins)
-        ]
+        return (
+            list(self.predictions())
+            if isinstance(self.source, StoredSource) and self.source.recordings
+            else []
+        )
 
     def temperature(self) -> float:
         """The one that calibrates the classifier, if the source has only its classes."""
         return best_temperature(self.logits, self.labels)
+
+
+def _place(source: Source, position: int) -> dict[str, Any]:
+    if isinstance(source, WithNoise):
+        return _place(source.source, position // len(source.snrs_db))
+    if not isinstance(source, StoredSource):
+        return {"row": position}
+    row, start, length = source.index[["row", "start", "length"]][position].tolist()
+    where = {"file": str(source.recordings[row].path)} if source.recordings else {"row": row}
+    return where | {"start": start, "stop": start + length}
+
+
+def _is_papers_set(source: Source) -> bool:
+    """One of the sets on which papers give their figures, generated now or earlier, or RadioML's classes."""
+    if isinstance(source, SyntheticSource):
+        made_by = type(source.signal_set).__name__
+    else:
+        made_by = getattr(source, "made", {}).get("signal_set", {}).get("type", "")
+    return made_by in _PAPERS_SETS or any(marks <= set(source.classes) for marks in _RADIOML_MARKS)
 
 
 def _demodulated(classifier: Classifier, source: Source) -> Iterator[Naming | None]:
@@ -74,7 +114,9 @@ def _demodulated(classifier: Classifier, source: Source) -> Iterator[Naming | No
 
 
 def score(classifier: Classifier, source: Source, title: str = "test", window: int | None = None) -> Scores:
-    """A family is not right. "unknown" is, for a label that a model of cut-outs lacks; others refuse it.
+    """A family is not right. "unknown" is, for a label that the model lacks.
+
+    On the papers' own sets the answer is the likeliest class, as in the papers, if the model has every label.
 
     Args:
       window: scores each window of stored signals by itself, as a run with that `data.window` does.
@@ -83,7 +125,8 @@ def score(classifier: Classifier, source: Source, title: str = "test", window: i
     if window and isinstance(source, StoredSource):
         source = examples_of(source, contract.scans, window)
     assert source.size is not None
-    truths = names_in(contract, source, classifier.classes)
+    truths = names_in(contract, source, classifier.classes, classifier.familiarity is not None)
+    by_likeliest = not contract.scans and set(truths) <= set(classifier.classes) and _is_papers_set(source)
     numbers = {name: number for number, name in enumerate(dict.fromkeys([*classifier.classes, *truths]))}
     plotted = set(np.random.default_rng(0).permutation(source.size)[:_MOST_PLOTTED].tolist())
     rows: list[tuple[Any, ...]] = []
@@ -102,8 +145,10 @@ def score(classifier: Classifier, source: Source, title: str = "test", window: i
                 judged = judge(classifier, [segment.pieces for segment, *_ in batch])
             except SignalError as error:
                 raise error.within(source, len(rows)) from None
-            for (_, label, snr_db), (naming, windows, features, logits) in zip(batch, judged, strict=True):
-                naming = next(heard, None) or naming
+            for (_, label, snr_db), judgement in zip(batch, judged, strict=True):
+                naming, windows, features, logits, unrefused = judgement
+                refused = naming is not unrefused
+                naming = next(heard, None) or (unrefused if by_likeliest else naming)
                 truth, label = truths[label], numbers[truths[label]]
                 correct = naming.label == (truth if truth in classifier.classes else UNKNOWN)
                 if windows and len(rows) in plotted:
@@ -111,9 +156,9 @@ def score(classifier: Classifier, source: Source, title: str = "test", window: i
                 if windows and (label not in clearest or snr_db > clearest[label][0]):
                     clearest[label] = snr_db, windows[0].copy()
                 answer = numbers.setdefault(naming.label, len(numbers))
-                rows.append((label, answer, correct, naming.confidence, snr_db, logits[:1].sum(0)))
+                rows.append((label, answer, correct, naming.confidence, snr_db, logits[:1].sum(0), refused))
             advance(len(rows))
     examples = {name: clearest[number][1] for name, number in numbers.items() if number in clearest}
     sample = (np.array([each[column] for each in embedded]) for column in range(3))
     columns: Any = map(np.array, zip(*rows, strict=True))
-    return Scores(source, *columns, Evidence(list(numbers), examples, *sample))  # type: ignore[call-arg]
+    return Scores(source, *columns, Evidence(list(numbers), examples, *sample), by_likeliest)  # type: ignore[call-arg]

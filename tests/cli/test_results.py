@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ def rows_of(path):
 def test_a_run_keeps_each_answer_and_its_costs(tiny, tiny_run):
     (batch,) = data.batches(tiny().splits.test)
     classifier, rows = rm.load(tiny_run), rows_of(tiny_run / "predictions.csv")
-    expected = classifier.predict(batch.iq, batch.length)
+    expected = replace(classifier, familiarity=None).predict(batch.iq, batch.length)  # on a paper's set
     assert [row["answer"] for row in rows] == expected.labels
     assert [row["label"] for row in rows] == [classifier.classes[label] for label in batch.label]
     np.testing.assert_allclose([float(row["confidence"]) for row in rows], expected.confidence, atol=1e-5)

@@ -44,7 +44,7 @@ TONE = np.exp(1j * np.arange(128))
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ((TONE.real,), "must be complex"),
+        ((TONE.real > 0,), "must hold complex or real numbers, not bool"),
         ((np.tile(TONE, 2),), "has 256 samples, but this model takes 96 to 128"),
         ((TONE[:50],), "has 50 samples"),
         (([TONE, TONE * np.nan],), "signal 1 has NaN"),

@@ -19,9 +19,9 @@ class Scripted:
     def __init__(self, *script):
         self.logits = np.log(np.array(script) + 1e-9)
 
-    def outputs(self, rows, lengths):
+    def assess(self, rows, lengths):
         logits = self.logits[[round(np.angle(row[0])) for row in rows]]
-        return logits, logits
+        return logits, logits, np.zeros(len(rows))
 
 
 def piece(line, samples=4096):

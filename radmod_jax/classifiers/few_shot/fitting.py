@@ -20,6 +20,8 @@ from radmod_jax.data.stored import StoredSource
 from radmod_jax.errors import RadmodError, require
 from radmod_jax.inference.architecture import Architecture
 from radmod_jax.inference.classifier import Classifier, load
+from radmod_jax.inference.decision import UNKNOWN
+from radmod_jax.inference.familiarity import FEATURES, learn_familiarity
 from radmod_jax.inference.inputs import SignalError
 from radmod_jax.models.network import Variables
 from radmod_jax.parts import Part
@@ -109,12 +111,33 @@ def _learn(
         "examples": dict(zip(classes, np.bincount(labels).tolist(), strict=True)),
     }
     kept = {member: share for member, share in zip(trained, shares, strict=True) if share > 0}
-    transform, encoder, variables, used = _assemble(len(classes), seen, bases, list(kept), stack)
+    spaces = _spaces(seen, list(kept))
+    with threadpool_limits(1, "blas"):
+        familiarity = (
+            None if UNKNOWN in classes else learn_familiarity(rows, spaces, labels, len(classes), folds)
+        )
+    transform, encoder, variables, used = _assemble(
+        len(classes), seen, bases, list(kept), stack, "statistics" in spaces
+    )
     lengths = 1, max(map(len, rows))
     architecture = Architecture.of(classes, transform, encoder, seen.samples, lengths, intake, window)
     experts = {member.expert.name: round(float(share), 3) for member, share in kept.items()}
     notes["seen"] = joined(data["seen"], *(bases[name].notes.get("seen", {}) for name in used.values()))
-    return Classifier(architecture, variables, notes | {"experts": experts, "bases": used})
+    notes |= {"experts": experts, "bases": used}
+    return Classifier(architecture, variables, notes, familiarity=familiarity)
+
+
+def _spaces(seen: Survey, kept: list[Trained]) -> dict[str, np.ndarray]:
+    """Where a foreign signal may show. Scores alone hold only what tells the known classes apart."""
+    views = [f"{span}_{image}" for span in seen.spans for image in IMAGES]
+    experts = [member.expert for member in kept]
+    # The statistics are slow, and add little on pulses that match templates.
+    if any(each.view == "statistics" for each in experts) or all(
+        each.kind != "templates" for each in experts
+    ):
+        views.append("statistics")
+    scores = np.concatenate([member.held_out for member in kept], 1)
+    return {FEATURES: scores.reshape(len(scores), -1)} | {view: seen.views[view] for view in views}
 
 
 def _open_bases(base: str | Path | Classifier | None, shortest: int) -> dict[str, Classifier]:
@@ -170,7 +193,12 @@ def _estimate(
 
 
 def _assemble(
-    classes: int, seen: Survey, bases: dict[str, Classifier], kept: list[Trained], stack: Stack
+    classes: int,
+    seen: Survey,
+    bases: dict[str, Classifier],
+    kept: list[Trained],
+    stack: Stack,
+    statistics: bool,
 ) -> tuple[Part, Part, Variables, dict[str, str]]:
     """The transform, the encoder, their variables, and the name of each base that is used."""
     views = {member.expert.view for member in kept}
@@ -190,7 +218,7 @@ def _assemble(
     transform = {
         "name": "signal_views",
         **seen.sizes,
-        "statistics": "statistics" in views,
+        "statistics": statistics,
         "bases": descriptions,
     }
     encoder = {

@@ -113,10 +113,21 @@ class InputContract:
         """
         if len(windows) == 1:
             return probabilities[0]
-        weights = np.array([np.linalg.norm(window.astype(complex)) for window in windows])
-        weights **= 2 if self.weighting == "power" else 1
+        weights = self._weights(windows)
         weights *= 1 - 0.75 * self.scans * probabilities[:, idle].sum(-1)
         weights /= weights.sum()
         # Windows of one signal share their faults, so many count as little more than one.
         sharpened = (weights @ probabilities) ** min((weights**2).sum() ** -0.25, self.sharpening)
         return sharpened / sharpened.sum()
+
+    def median(self, values: np.ndarray, windows: list[np.ndarray]) -> float:
+        """Of one value for each window. Weak and short windows count for less."""
+        if len(windows) == 1:
+            return float(values[0])
+        order = np.argsort(values)
+        running = np.cumsum(self._weights(windows)[order])
+        return float(values[order[np.searchsorted(running, running[-1] / 2)]])
+
+    def _weights(self, windows: list[np.ndarray]) -> np.ndarray:
+        norms = np.array([np.linalg.norm(window.astype(complex)) for window in windows])
+        return norms**2 if self.weighting == "power" else norms

@@ -57,9 +57,9 @@ def check_length(length: int) -> None:
     require(length >= FEWEST_SAMPLES, f"{length} samples are too few to name; give {FEWEST_SAMPLES} or more")
 
 
-def names_in(contract: InputContract, source: Source, classes: tuple[str, ...]) -> list[str]:
-    """The source's classes in a model's words. Only a model of cut-outs may lack any."""
-    if not contract.scans:
+def names_in(contract: InputContract, source: Source, classes: tuple[str, ...], refuses: bool) -> list[str]:
+    """The source's classes in a model's words. It may lack some if it scans, or `refuses` stored signals."""
+    if not (contract.scans or (refuses and isinstance(source, StoredSource))):
         Relabelled(source, classes)
     is_radar = source.intake == "pulses" and "Barker" in classes  # in the radar set, BPSK is a Barker code
     return ["Barker" if is_radar and name == "BPSK" else name for name in source.classes]

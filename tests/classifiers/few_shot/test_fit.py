@@ -138,7 +138,7 @@ GOOD = np.ones((4, 64), complex)
         (GOOD, list("aaaa"), {}, "2 to 100 classes, not 1"),
         ([], [], {}, "2 to 100 classes, not 0"),
         (GOOD, list("aaab"), {}, "class 'b' has 1 example"),
-        (GOOD.real, list("aabb"), {}, "must be complex"),
+        (GOOD.astype(str), list("aabb"), {}, "must hold complex or real numbers"),
         (GOOD[:, :20], list("aabb"), {}, "signal 0 has 20 samples"),
         (GOOD * [[1], [1], [np.nan], [1]], list("aabb"), {}, "signal 2 has NaN"),
         (GOOD, list("aabb"), {"groups": [1]}, "groups must have one entry"),
