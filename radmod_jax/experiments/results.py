@@ -12,7 +12,7 @@ from radmod_jax.inference import Classifier
 from radmod_jax.inference.cost import cost_of
 from radmod_jax.inference.scoring import Scores
 from radmod_jax.report.evidence import write_evidence
-from radmod_jax.report.predictions import Predictions
+from radmod_jax.report.predictions import write_predictions
 
 
 def cost_here(classifier: Classifier) -> dict[str, Any]:
@@ -20,8 +20,5 @@ def cost_here(classifier: Classifier) -> dict[str, Any]:
 
 
 def keep(folder: Path, test: Scores, losses: Mapping[str, np.ndarray]) -> None:
-    labels, answers = (np.take(test.evidence.classes, numbers) for numbers in (test.labels, test.answers))
-    Predictions(labels, answers, test.correct, test.confidence, test.snr_db, checksums(test.source)).write(
-        folder
-    )
+    write_predictions(folder, test.predictions(), checksums(test.source))
     write_evidence(folder, test.evidence, losses)

@@ -58,10 +58,10 @@ def _between(limits: tuple[float, float], predictions: Predictions, classes: lis
     require(
         kept.any(), f"no test signal has a known SNR from {limits[0]:g} to {limits[1]:g} dB; widen --snr-db"
     )
-    label, answer, correct, confidence, snr_db, _ = (column[kept] for column in predictions)
+    truth, label, correct, confidence, snr_db, _ = (column[kept] for column in predictions)
     numbers = {csv_cell(name): number for number, name in enumerate(classes)}
     given, labels = (
-        np.array([numbers[name] for name in each]) for each in (np.where(correct, label, answer), label)
+        np.array([numbers[name] for name in each]) for each in (np.where(correct, truth, label), truth)
     )
     return summarise(given, confidence, labels, snr_db, classes)
 

@@ -1,6 +1,7 @@
 """`predictions.csv`: the answer for each test signal, and the paired test between two such files."""
 
 import csv
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,24 +16,29 @@ _ROUNDING = 1e-3  # of a checksum, between devices; other signals' differ by abo
 
 
 class Predictions(NamedTuple):
-    """The file's columns, after the signal's number."""
+    """The columns that are read back."""
 
+    truth: np.ndarray
     label: np.ndarray
-    answer: np.ndarray
     correct: np.ndarray
     confidence: np.ndarray
     snr_db: np.ndarray
     checksum: np.ndarray
 
-    def write(self, folder: Path) -> None:
-        numbers = (np.round(column.astype(float), 6) for column in self[3:])
-        columns = [
-            column.tolist() for column in (self.label, self.answer, self.correct.astype(int), *numbers)
-        ]
-        write_csv(
-            folder / PREDICTIONS,
-            [("signal", *self._fields), *zip(range(len(self.label)), *columns, strict=True)],
+
+def write_predictions(folder: Path, answers: Iterable[dict[str, Any]], checksums: np.ndarray) -> None:
+    def cell(value: Any) -> Any:
+        return (
+            int(value) if isinstance(value, bool) else round(value, 6) if isinstance(value, float) else value
         )
+
+    def rows() -> Iterator[list[Any]]:
+        for number, (answer, checksum) in enumerate(zip(answers, checksums.tolist(), strict=True)):
+            if not number:
+                yield [*answer, "checksum"]
+            yield [*map(cell, answer.values()), cell(checksum)]
+
+    write_csv(folder / PREDICTIONS, rows())
 
 
 def read_predictions(place: Path) -> Predictions:
@@ -45,11 +51,11 @@ def read_predictions(place: Path) -> Predictions:
     try:
         with path.open(newline="", encoding="utf-8-sig") as file:
             columns = {name: cells for name, *cells in zip(*csv.reader(file), strict=True)}
-        label, answer, correct, *numbers = (columns[name] for name in Predictions._fields)
+        truth, label, correct, *numbers = (columns[name] for name in Predictions._fields)
         is_right = np.array([{"0": False, "1": True}[cell] for cell in correct])
         floats = (np.array([cell or "nan" for cell in column], float) for column in numbers)
         require(label, "it has no rows")
-        return Predictions(np.array(label), np.array(answer), is_right, *floats)
+        return Predictions(np.array(truth), np.array(label), is_right, *floats)
     except (ValueError, KeyError, csv.Error):
         raise RadmodError(f"{path}: is damaged, or is not radmod's {PREDICTIONS}; write it again") from None
 
@@ -63,7 +69,7 @@ def compare(first: Path, second: Path) -> dict[str, Any]:
     elif unlike := np.count_nonzero(~(abs(one.checksum - other.checksum) < _ROUNDING)):
         fault = f"{unlike} of {count} differ"
     # Two models may have different names for one class.
-    elif not len({*zip(one.label, other.label, strict=True)}) == len({*one.label}) == len({*other.label}):
+    elif not len({*zip(one.truth, other.truth, strict=True)}) == len({*one.truth}) == len({*other.truth}):
         fault = "their labels differ"
     require(
         not fault,

@@ -22,8 +22,8 @@ def test_a_run_keeps_each_answer_and_its_costs(tiny, tiny_run):
     (batch,) = data.batches(tiny().splits.test)
     classifier, rows = rm.load(tiny_run), rows_of(tiny_run / "predictions.csv")
     expected = replace(classifier, familiarity=None).predict(batch.iq, batch.length)  # on a paper's set
-    assert [row["answer"] for row in rows] == expected.labels
-    assert [row["label"] for row in rows] == [classifier.classes[label] for label in batch.label]
+    assert [row["label"] for row in rows] == expected.labels
+    assert [row["truth"] for row in rows] == [classifier.classes[label] for label in batch.label]
     np.testing.assert_allclose([float(row["confidence"]) for row in rows], expected.confidence, atol=1e-5)
     metrics = json.loads((tiny_run / "metrics.json").read_text())
     weights = safetensors.numpy.load_file(tiny_run / "model/model.safetensors")
