@@ -18,7 +18,7 @@ _MOST_LISTED = 200  # --json has every answer
 
 def evaluate(
     context: Context,
-    data: Annotated[str, Argument(help="Labelled data, or a set: radar, sig1024, sig1024_2, ofdm, scenes.")],
+    data: Annotated[str, Argument(help="Labelled data, or a set that generate writes, such as radar.")],
     model: options.Model = "general",
     config: options.Config = None,
     snr_db: options.SnrDb = None,

@@ -13,7 +13,9 @@ from radmod_jax.cli.synthetic import named_set
 
 def generate(
     context: Context,
-    name: Annotated[str, Argument(metavar="SET", help="radar, sig1024, sig1024_2, ofdm or scenes.")],
+    name: Annotated[
+        str, Argument(metavar="SET", help="radar, sig1024, sig1024_2, ofdm, radioml_style or scenes.")
+    ],
     out: Annotated[Path, Option(help="A .npz or .sigmf file, or a folder.")],
     format: Annotated[
         Literal["sigmf", "numpy", "tfds"] | None, Option(help="By default, numpy for a .npz and else sigmf.")

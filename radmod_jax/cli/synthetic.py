@@ -42,7 +42,7 @@ def named_set(
     from radmod_jax.waveforms import SETS
 
     check_choice(name, {**SETS, **(parts or {})}, "signal set")
-    papers_snrs = "-5:5:1" if name == "radar" else "-20:30"
+    papers_snrs = {"radar": "-5:5:1", "radioml_style": "-20:18"}.get(name, "-20:30")
     fields = {"signals": {"name": name}, f"{split}_per_class": per_class, **parse_snr(snr_db or papers_snrs)}
     config = overridden({"data": fields}, parse_overrides(flags))
     for section in config:

@@ -1,4 +1,4 @@
-"""TFDS builders of the four synthetic sets. Importing this module registers them.
+"""TFDS builders of the synthetic sets. Importing this module registers them.
 
 Example:
   >>> import tensorflow_datasets as tfds
@@ -33,11 +33,10 @@ class _LocalInfo(tfds.core.DatasetInfo):
         """Some versions of TFDS ask Google's bucket about every new builder."""
 
 
-def _sizes(snrs_db: tuple[float, ...], train: int, test: int) -> list[Size]:
+def _sizes(snrs_db: tuple[float, ...], train: int, test: int, validation: int | None = None) -> list[Size]:
+    paper: dict[Split, int] = {"train": train, "validation": validation or test // 5, "test": test}
     return [
-        Size(
-            name="paper", snrs_db=snrs_db, per_class={"train": train, "validation": test // 5, "test": test}
-        ),
+        Size(name="paper", snrs_db=snrs_db, per_class=paper),
         Size(name="small", snrs_db=snrs_db, per_class={"train": 4, "validation": 1, "test": 2}),
     ]
 
@@ -94,3 +93,13 @@ class RadmodSig1024_2(_Synthetic):
 
 class RadmodOfdm(_Synthetic):
     SET = "ofdm"
+
+
+class RadmodRadiomlStyle(_Synthetic):
+    SET = "radioml_style"
+    BUILDER_CONFIGS = _sizes(snr_grid((-20, 18)), 600, 200, 200)
+
+
+class RadmodRadiomlStyle_1024(_Synthetic):
+    SET = "radioml_style_1024"
+    BUILDER_CONFIGS = _sizes(snr_grid((-20, 30)), 2458, 819, 819)

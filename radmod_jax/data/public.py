@@ -9,13 +9,8 @@ from radmod_jax.data.stored import StoredSource, array_reader, make_index
 from radmod_jax.errors import RadmodError, blaming, require
 from radmod_jax.io import samples
 from radmod_jax.io.disk import LazyArray
+from radmod_jax.waveforms.radioml_style import RADIOML_2018_CLASSES
 
-# The order of the one-hot columns. The classes.txt shipped with the set has another, wrong one.
-RADIOML_2018_CLASSES = (
-    "OOK", "4ASK", "8ASK", "BPSK", "QPSK", "8PSK", "16PSK", "32PSK", "16APSK", "32APSK", "64APSK", "128APSK",
-    "16QAM", "32QAM", "64QAM", "128QAM", "256QAM", "AM-SSB-WC", "AM-SSB-SC", "AM-DSB-WC", "AM-DSB-SC",
-    "FM", "GMSK", "OQPSK",
-)  # fmt: skip
 RADCHAR_CLASSES = ("pulse train", "Barker", "polyphase Barker", "Frank", "LFM")
 
 _LABEL_ROWS = 1 << 16  # read at once; the whole one-hot array would take 0.5 GB

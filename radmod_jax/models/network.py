@@ -13,13 +13,14 @@ from radmod_jax.models.backbones import BACKBONES
 from radmod_jax.models.base import Encoder, Transform
 from radmod_jax.models.framed import FramedChoiWilliams, SmallConvNet
 from radmod_jax.models.images import IMAGE_TRANSFORMS
+from radmod_jax.models.iq import IQ_ENCODERS, IQ_TRANSFORMS
 from radmod_jax.models.odcnn import ODCNN
 from radmod_jax.parts import Table
 
 Variables = dict[str, Any]
 
-TRANSFORMS: Table = {**IMAGE_TRANSFORMS, "framed_choi_williams": FramedChoiWilliams}
-ENCODERS: Table = {**BACKBONES, "odcnn": ODCNN, "small_convnet": SmallConvNet}
+TRANSFORMS: Table = {**IMAGE_TRANSFORMS, **IQ_TRANSFORMS, "framed_choi_williams": FramedChoiWilliams}
+ENCODERS: Table = {**BACKBONES, **IQ_ENCODERS, "odcnn": ODCNN, "small_convnet": SmallConvNet}
 
 
 class Network(nn.Module):

@@ -11,6 +11,7 @@ from radmod_jax.waveforms.channel import ClockOffset, Compression, DopplerDrift,
 from radmod_jax.waveforms.general import GENERAL_CLASSES, GeneralSet
 from radmod_jax.waveforms.multicarrier import OFDM_CLASSES, OFDMSig
 from radmod_jax.waveforms.pulses import RADAR_CLASSES, RadarSet
+from radmod_jax.waveforms.radioml_style import RadioMLStyle, RadioMLStyle1024
 from radmod_jax.waveforms.receiver import DCOffset, IQImbalance, Quantisation
 from radmod_jax.waveforms.signals import Impairment, Signals, SignalSet, draw, generate
 from radmod_jax.waveforms.single_carrier import COMMS_CLASSES, Sig1024, Sig1024_2
@@ -34,6 +35,8 @@ __all__ = [
     "PhaseNoise",
     "Quantisation",
     "RadarSet",
+    "RadioMLStyle",
+    "RadioMLStyle1024",
     "Sig1024",
     "Sig1024_2",
     "SignalSet",
@@ -43,6 +46,7 @@ __all__ = [
     "generate",
     "ofdm",
     "radar",
+    "radioml_style",
 ]
 
 SETS: Table = {
@@ -51,6 +55,8 @@ SETS: Table = {
     "sig1024_2": Sig1024_2,
     "ofdm": OFDMSig,
     "general": GeneralSet,
+    "radioml_style": RadioMLStyle,
+    "radioml_style_1024": RadioMLStyle1024,
 }
 IMPAIRMENTS: Table = {
     "compression": Compression,
@@ -87,3 +93,4 @@ def _generator(name: str, signal_set: Callable[..., SignalSet]) -> Callable[...,
 radar = _generator("radar", RadarSet)
 comms = _generator("comms", Sig1024)
 ofdm = _generator("ofdm", OFDMSig)
+radioml_style = _generator("radioml_style", RadioMLStyle)

@@ -60,6 +60,15 @@ HIGHER_ORDERS = _of_unit_power(
     }
 )
 
+RADIOML_ONLY = _of_unit_power(
+    {
+        **{name: np.arange(count) + 0j for name, count in (("OOK", 2), ("4ASK", 4), ("8ASK", 8))},
+        "32PSK": _ring(32),
+        "64APSK": _rings((4, 12, 20, 28), (1, 2.4, 4.3, 7)),
+        "128APSK": _rings((16, 16, 16, 16, 16, 48), (1, 1.715, 2.118, 2.681, 2.75, 3.819)),
+    }
+)
+
 OBLONGS = _of_unit_power(
     {f"{2 * side**2}QAM": np.add.outer(_levels(2 * side), 1j * _levels(side)).ravel() for side in (4, 8)}
 )

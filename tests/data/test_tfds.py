@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("no_network")
 
 
 def test_each_of_the_papers_sets_has_a_builder(tmp_path):
-    for name in ("radar", "sig1024", "sig1024_2", "ofdm"):
+    for name in ("radar", "sig1024", "sig1024_2", "ofdm", "radioml_style", "radioml_style_1024"):
         signal_set = waveforms.SETS[name]
         builder = tfds.builder_cls(f"radmod_{name}")(data_dir=tmp_path)
         assert tuple(builder.info.features["label"].names) == signal_set().classes

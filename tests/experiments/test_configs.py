@@ -18,7 +18,9 @@ NAMES = sorted(
     for path in config_file.CONFIGS.rglob("*.py")
 )
 SWEEPS = [name for name in NAMES if name.startswith("sweeps/")]
-TRAINED = [name for name in NAMES if name not in SWEEPS and name != "few_labels"]
+# Each takes seconds to compile. `tests/models/test_iq.py` traces them, and holds them to one stage.
+LIKE_LSTM2 = [name for name in NAMES if name.startswith("iq/") and name != "iq/lstm2"]
+TRAINED = [name for name in NAMES if name not in (*SWEEPS, *LIKE_LSTM2, "few_labels")]
 KEY = np.zeros(2, np.uint32)
 
 
@@ -39,6 +41,8 @@ def shrunk(name):
             "transform.demodulates": False,
             "encoder.verdict_width": 0,
         }
+    if name.startswith("iq/"):
+        overrides = {"data.signals": {"name": "ofdm", "samples": 17}}
     for stage in config["method"]:
         small = {"batch_size": 4, "steps": 2}
         overrides |= {f"stages.{stage}.{field}": value for field, value in small.items()}
