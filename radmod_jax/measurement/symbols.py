@@ -7,9 +7,19 @@ from scipy import fft, ndimage, signal
 from radmod_jax.detection.spectra import power_of
 from radmod_jax.measurement.clock import clock_at
 from radmod_jax.measurement.fsk import frequency_trace
+from radmod_jax.measurement.grid import GRIDS, Fit, Grid, fitted
 from radmod_jax.measurement.linear import squared_lines
 from radmod_jax.measurement.runs import runs_in
-from radmod_jax.measurement.spectrum import normalised, phasors, quantiles, spectrum_of, tone, trimmed, vertex
+from radmod_jax.measurement.spectrum import (
+    Spectrum,
+    normalised,
+    phasors,
+    quantiles,
+    spectrum_of,
+    tone,
+    trimmed,
+    vertex,
+)
 
 _MOST_SYMBOLS, _EYE_TRACES = 3000, 250
 _FINE = 8  # samples a symbol, from which the timing is picked
@@ -19,24 +29,34 @@ _SYMMETRIES = {"QPSK": (4, 8), "8PSK": (8,), "16PSK": (16,), "PSK": (2, 4, 8, 16
 
 def constellation(iq: np.ndarray, label: str, rate: float, roll_off: float | None) -> np.ndarray:
     """Symbols of unit power, after a matched filter and blind recovery of the clock, channel and carrier."""
-    iq = trimmed(normalised(iq))[: int(_MOST_SYMBOLS / rate)]
-    spectrum = spectrum_of(iq)
-    slope = (np.abs(spectrum.frequencies) / rate - 0.5) / (roll_off or 0.5)
-    gains = np.sqrt((1 - np.sin(np.pi * slope.clip(-0.5, 0.5))) / 2)
-    y, ratio = spectrum.filtered(gains, 2 * _FINE * rate)
-    rate /= ratio
+    spectrum, y, ratio = _matched(iq, rate, roll_off)
     if label == "OQPSK":
         lines = squared_lines(spectrum)
-        return _staggered(y * tone(-sum(lines or ()) / 4 / ratio, len(y)), rate)
-    power = power_of(y)
-    rate = _line_near(power - power.mean(), rate)
-    first = -np.angle(power @ tone(-rate, len(y))) / (2 * np.pi) % 1 / rate
-    halves = np.interp(np.arange(first, len(y), 0.5 / rate), np.arange(len(y)), y)
+        return _staggered(y * tone(-sum(lines or ()) / 4 / ratio, len(y)), rate / ratio)
+    if label in GRIDS and (fit := grid_fit(iq, label, rate, roll_off)).margin > 0:
+        return fit.symbols
+    halves = _halves(y, rate / ratio)
     if label == "BPSK" or label.endswith("PAM"):  # their square shows the carrier even through an echo
         return _equalised(halves * phasors(-_carrier(halves, (2,))), is_real=True)
     symbols = _equalised(halves, is_real=False)
     orders = _SYMMETRIES.get(label, (12, 16) if label.endswith("APSK") else (4,))
     return symbols * phasors(-_carrier(symbols, orders))
+
+
+def grid_fit(iq: np.ndarray, label: str, rate: float, roll_off: float | None) -> Fit:
+    """How well its symbols can be brought onto a grid of that QAM."""
+    _, y, ratio = _matched(iq, rate, roll_off)
+    halves = _halves(y, rate / ratio)
+    symbols = _equalised(halves, is_real=False)
+
+    def on(grid: Grid) -> Fit:
+        raised = grid.raised(symbols)
+        frequency = _strongest_line(raised[None])[1]
+        phase = np.angle(raised @ tone(-frequency, len(symbols))) / (2 * np.pi)
+        turn = phasors(-(frequency * np.arange(len(halves)) / 2 + phase) / grid.symmetry)
+        return fitted(halves * turn, symbols * turn[::2], grid)
+
+    return max(map(on, GRIDS[label]), key=lambda fit: fit.margin)
 
 
 def eye(iq: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:
@@ -65,6 +85,29 @@ def prefix_rhythm(iq: np.ndarray, rate: float, spacing: float) -> tuple[np.ndarr
     )
     middle = np.angle(match**2 @ tone(1 / cells, cells)) / (2 * np.pi) * cells
     return np.arange(cells) / cells / rate, np.roll(match, round(cells / 4 - middle))
+
+
+def _matched(iq: np.ndarray, rate: float, roll_off: float | None) -> tuple[Spectrum, np.ndarray, float]:
+    """The burst's spectrum, its samples after a matched filter, and the ratio of their rate to its own."""
+    spectrum = spectrum_of(trimmed(normalised(iq))[: int(_MOST_SYMBOLS / rate)])
+    slope = (np.abs(spectrum.frequencies) / rate - 0.5) / (roll_off or 0.5)
+    gains = np.sqrt((1 - np.sin(np.pi * slope.clip(-0.5, 0.5))) / 2)
+    return spectrum, *spectrum.filtered(gains, 2 * _FINE * rate)
+
+
+def _halves(y: np.ndarray, rate: float) -> np.ndarray:
+    """Two samples a symbol, from a symbol's centre on."""
+    power = power_of(y)
+    rate = _line_near(power - power.mean(), rate)
+    first = -np.angle(power @ tone(-rate, len(y))) / (2 * np.pi) % 1 / rate
+    return np.interp(np.arange(first, len(y), 0.5 / rate), np.arange(len(y)), y)
+
+
+def _strongest_line(waves: np.ndarray) -> tuple[int, float]:
+    """The wave that has it, and its frequency."""
+    spectra = power_of(fft.fft(waves, 8 * waves.shape[1]))
+    best = int(spectra.max(1).argmax())
+    return best, (vertex(spectra[best], int(spectra[best].argmax())) / spectra.shape[1] + 0.5) % 1 - 0.5
 
 
 def _line_near(wave: np.ndarray, frequency: float, share: float = 0.002) -> float:
@@ -97,10 +140,8 @@ def _carrier(symbols: np.ndarray, orders: tuple[int, ...]) -> np.ndarray:
     raised = [
         np.abs(_unit(symbols)) ** min(order, 4) * np.exp(1j * order * np.angle(symbols)) for order in orders
     ]
-    spectra = power_of(fft.fft(raised, 8 * len(symbols)))
-    best = int(spectra.max(1).argmax())
-    order, frequency = orders[best], vertex(spectra[best], int(spectra[best].argmax())) / spectra.shape[1]
-    wave = raised[best] * tone(-frequency, len(symbols))
+    best, frequency = _strongest_line(np.array(raised))
+    order, wave = orders[best], raised[best] * tone(-frequency, len(symbols))
     for span in (32, 128, 512, 2048, 2 * len(wave)):  # a real carrier wanders, so the shortest that is clear
         window = signal.windows.hann(span)
         local = signal.fftconvolve(wave, window, "same")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from benchmarks.general_signals import grid, ring, root_cosine
+from benchmarks.general_signals import cross, grid, ring, root_cosine
 from benchmarks.measured_signals import KINDS, Known, coded, held, is_right, keyed, manchester, received, rtty
 from benchmarks.measurements import scanned
 from radmod_jax.detection import Box
@@ -10,6 +10,7 @@ from radmod_jax.detection.cutting import cut_out, decimation_for
 from radmod_jax.detection.measures import NOTHING, Measures
 from radmod_jax.measurement import codes, measure
 from radmod_jax.measurement.signals import measure_signal
+from radmod_jax.measurement.symbols import grid_fit
 
 LABELS = ["QPSK", "PSK", "OQPSK", "2FSK", "FSK", "16FSK", "OOK", "OFDM", "LFM", "CSS", *codes.LABELS]
 
@@ -169,3 +170,21 @@ def test_units_follow_the_time_of_a_sample():
     *plain, pulses, gaps = counted.scaled(1e-3)
     assert plain == pytest.approx([100, 200, 300, 0.35, 10, 0.016, 100, 13])
     assert pulses + gaps == pytest.approx((0.005, 0.01, 0.02))
+
+
+@pytest.mark.parametrize(
+    ("points", "label"),
+    [(grid(16), "256QAM"), (cross(12), "128QAM"), (grid(16)[np.abs(grid(16).imag) < 8], "128QAM")],
+)
+def test_dense_qam_comes_onto_its_grid_through_an_echo_and_a_denser_one_does_not(points, label):
+    rng = np.random.default_rng(0)
+
+    def fit(points):
+        sent = root_cosine(rng.choice(points, 1500), 4, 0.3)
+        iq = (sent + 0.3j * np.roll(sent, 5)) * np.exp(0.02j * np.arange(len(sent)) + 1j)
+        return grid_fit(noisy(iq / iq.std(), rng, 0.03), label, 0.25, 0.3)
+
+    found = fit(points)
+    errors = np.abs(found.symbols[:, None] - points / np.sqrt(np.mean(np.abs(points) ** 2))).min(1)
+    assert found.margin > 0.4 and np.median(errors) < 0.03
+    assert fit(grid(32)).margin < 0

@@ -8,6 +8,9 @@ from radmod_jax.detection.structure import has_cyclic_prefix
 from radmod_jax.inference import decision
 from radmod_jax.inference.contract import InputContract, Pieces
 from radmod_jax.inference.decision import FAMILIES, NOISE, RUNNERS_UP, UNKNOWN, Naming
+from radmod_jax.measurement import measure
+from radmod_jax.measurement.grid import GRIDS
+from radmod_jax.measurement.symbols import grid_fit
 
 _MOST_READ = 2**20
 _BLOCK = 256  # samples, over which the level of noise varies by about half a decibel
@@ -15,7 +18,8 @@ _FEWEST_BLOCKS = 12
 _STEADY_DB = 3.0
 # Noise makes each look like its denser twin, and then only its being commoner speaks for it.
 _DENSER = {"8PSK": "16PSK", "32QAM": "128QAM", "64QAM": "256QAM", "16APSK": "32APSK", "8FSK": "16FSK"}
-_UNRESOLVED = 0.15
+_DENSEST = {"128QAM", "256QAM"}
+_UNRESOLVED, _POSSIBLE, _SURE = 0.15, 0.02, 0.9
 
 
 def decide(probabilities: dict[str, float], pieces: Pieces, contract: InputContract) -> Naming:
@@ -28,7 +32,13 @@ def decide(probabilities: dict[str, float], pieces: Pieces, contract: InputContr
     longest = max(sounding, key=len)
     if len(longest) > 2 * contract.samples and (seen := _seen_whole(probabilities, naming, longest)):
         return decision.decide(seen, pieces, contract)
-    if probabilities.get(_DENSER.get(naming.label, ""), 0.0) > _UNRESOLVED:
+    is_unresolved = probabilities.get(_DENSER.get(naming.label, ""), 0.0) > _UNRESOLVED
+    # Denser grids than any class's have the same outline as these, and the outline is most of what it sees.
+    is_unresolved |= naming.label in _DENSEST and len(set(probabilities) & set(GRIDS)) > 1
+    is_doubtful = is_unresolved or naming.confidence < _SURE or naming.label in (UNKNOWN, *FAMILIES)
+    if is_doubtful and _DENSEST & set(probabilities) and (shown := _by_grid(probabilities, longest)):
+        return decision.decide(shown, pieces, contract)
+    if is_unresolved:
         family = next(name for name, members in FAMILIES.items() if naming.label in members)
         return _as_family(family, naming, probabilities)
     codes = [name for name in FAMILIES["polyphase"] if name in probabilities]
@@ -43,6 +53,20 @@ def _as_family(family: str, naming: Naming, probabilities: dict[str, float]) -> 
     total = sum(probabilities.get(name, 0.0) for name in FAMILIES[family])
     return Naming(
         family, min(total, 1.0), ((naming.label, naming.confidence), *naming.runners_up)[:RUNNERS_UP]
+    )
+
+
+def _by_grid(probabilities: dict[str, float], iq: np.ndarray) -> dict[str, float] | None:
+    """Other probabilities, if it is QAM and its equalised symbols fall on one of the possible grids."""
+    members = {name: probabilities[name] for name in FAMILIES["QAM"] if name in probabilities}
+    if sum(members.values()) < 0.5 or not (rate := (found := measure(iq, "QAM")).symbol_rate):
+        return None
+    possible = (name for name in GRIDS if members.get(name, 0.0) > _POSSIBLE)
+    margin, shown = max(
+        ((grid_fit(iq, name, rate, found.roll_off).margin, name) for name in possible), default=(0, "")
+    )
+    return (
+        probabilities | dict.fromkeys(members, 0.0) | {shown: sum(members.values())} if margin > 0 else None
     )
 
 

@@ -7,7 +7,7 @@ from scipy import signal
 
 import radmod_jax as rm
 from benchmarks.general import cutout, noise, received, white
-from benchmarks.general_signals import KNOWN, from_frequency, grid, ring, root_cosine, ssb
+from benchmarks.general_signals import KNOWN, cross, from_frequency, grid, ring, root_cosine, ssb
 from benchmarks.general_systems import SYSTEMS, voice
 from benchmarks.scenes import add, chirp, ofdm, psk
 from radmod_jax.classifiers.general.decision import could_be_ofdm
@@ -47,6 +47,10 @@ def scanned(general, sent, power, quiet=5000, frequency=0.17):
     ("points", "echo", "snr_db", "right"),
     [
         (grid(16), 0, 30, {"256QAM"}),
+        (grid(16), 0.3j, 26, {"256QAM"}),
+        (grid(16), 0, 14, {"QAM"}),
+        (grid(32), 0, 35, {"QAM", "unknown"}),
+        (cross(24), 0, 30, {"QAM", "unknown"}),
         (np.r_[ring(4), ring(12, 2.85)], 0.3j, 22, {"16APSK"}),
         (ring(16), 0, 25, {"16PSK"}),
         (ring(16), 0, 5, {"16PSK", "PSK"}),
