@@ -15,6 +15,7 @@ from radmod_jax.detection.structure import has_sharp_edges, has_structure, is_to
 _BANDS = 16  # whose levels show the gain
 _SEGMENTS = 24  # of the block, whose quietest show the shape
 _HUMPS = (0.3, 0.08, 0.02)  # widths of what may be a filter's shape and not a signal
+_WIDEST_CHANNEL = 0.45  # a wider hump is more often the receiver's passband
 _STEP = 1.25  # a smaller rise, in time or in frequency, is the estimate's own scatter
 
 
@@ -130,7 +131,9 @@ def _shape(iq: np.ndarray, used: Spectrogram, quiet: np.ndarray, count: float) -
             low = (first + np.flatnonzero(bins == body[0])[0] - 0.5) / size - 0.5
             hump = Box(0, len(iq), low, low + len(body) / size)
             is_passband = width == _HUMPS[0] or has_sharp_edges(layer[bins] - floor[bins])
-            if is_passband and width < _HUMPS[0] and (busiest[body] < 3 * layer[body]).all():
+            ripple = ndimage.median_filter(quiet[body], len(body) // 3 | 1)  # an echo's is broad and steady
+            is_bare = (busiest[body] < 3 * np.clip(ripple, layer[body], 3 * layer[body])).all()
+            if is_passband and width < _HUMPS[0] and is_bare:
                 continue  # a channel with nothing on it is a signal itself
             if not is_passband and (layer[bins] < 2 * floor[bins]).all():
                 floor[bins] = layer[bins]  # too faint to show any structure
@@ -155,6 +158,12 @@ def _where_quiet(used: Spectrogram, hump: Box, layer: np.ndarray) -> Box:
     level /= np.quantile(level[bins], 0.3) + 1e-9
     tops = runs_of(level > max(2.0, upper_limit(count * POOL, 1e-5)))
     tops = tops if len(tops) < 16 else runs_of(level > 10)  # so many are the texture of one wide signal
+    if hump.width < _WIDEST_CHANNEL:  # low, broad tops are the ripple of an echo
+        tops = [
+            (low, high)
+            for low, high in tops
+            if level[low:high].max() > 10 or not 1 / 16 < (high - low) / len(bins) < 1
+        ]
     if sum(np.count_nonzero((bins >= low) & (bins < high)) for low, high in tops) > 0.45 * len(bins):
         tops = []  # and so much of it is the signal itself
     neighbours = tuple(((low - 1) / used.size - 0.5, high / used.size - 0.5) for low, high in tops)

@@ -107,9 +107,11 @@ def _is_hump(iq: np.ndarray, maps: list[Spectrogram], box: Box, faults: Faults) 
     inside = excess[np.abs(frequencies - box.centre) < box.width]
     if box.width < _NARROWEST_HUMP and excess[np.abs(frequencies) < 3e-4].sum() > 0.35 * inside.sum():
         return True  # 1/f noise
-    # An echo spoils a channel's flat top, but no receiver's own noise towers so in one narrow band.
-    is_sharp = has_sharp_edges(ndimage.uniform_filter1d(inside, len(inside) // 16 | 1))
-    is_channel = box.width < 0.3 and box.low * box.high > 0 and (is_sharp or box.density > 30 * box.noise)
+    is_channel = (
+        box.width < 0.3
+        and box.low * box.high > 0
+        and has_sharp_edges(ndimage.uniform_filter1d(inside, len(inside) // 16 | 1))
+    )
     return not (is_channel or (is_too_brief(box) and box.density > 10 * box.noise) or has_structure(iq, box))
 
 

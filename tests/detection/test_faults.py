@@ -259,3 +259,15 @@ def test_a_carrier_at_zero_frequency_gives_a_notice(rng):
 def test_no_burst_crosses_a_gap_in_the_recording(rng):
     sent = [(psk(rng, 600, 0.03), start, -0.2, 0.035, 20) for start in (50_000, 70_000)]
     assert_boxed(scan(scene(rng, 140_000, sent), breaks=[70_000])[0], sent)
+
+
+@pytest.mark.parametrize("rate", [0.03, 0.07, 0.16, 0.3])
+def test_a_steady_signal_with_an_echo_is_not_taken_for_the_noise_floor(rate):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        direct = psk(rng, int(2**15 * rate) + 20, rate, order=8, roll_off=0.2)[: 2**15]
+        signal = direct + 0.45 * 1j**seed * np.roll(direct, int(rng.uniform(0.5, 3) / rate))
+        sent = [(signal, 0, 0.25, rate, 25)]
+        boxes, _ = scan(scene(rng, 2**15, sent))
+        assert_boxed(boxes, sent)
+        assert boxes[0].snr_db > 20
