@@ -1,6 +1,7 @@
 """Keeps compiled programs on disk, so that a command starts faster the second time."""
 
 import os
+from pathlib import Path
 
 _MOST_BYTES = 2**30
 
@@ -13,6 +14,8 @@ def enable() -> None:
     import jax
     import platformdirs
 
+    from radmod_jax.xla import traces
+
     moved = os.environ.get("JAX_COMPILATION_CACHE_DIR")
     if moved and "JAX_COMPILATION_CACHE_MAX_SIZE" in os.environ:
         return
@@ -21,3 +24,4 @@ def enable() -> None:
     jax.config.update("jax_compilation_cache_dir", folder)
     jax.config.update("jax_compilation_cache_max_size", _MOST_BYTES)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+    traces.folder = Path(folder, "traces") if jax.config.jax_enable_compilation_cache else None

@@ -28,7 +28,7 @@ from radmod_jax.models.base import DType
 from radmod_jax.models.network import Network, Variables, input_shapes, variable_shapes
 from radmod_jax.parts import Table
 from radmod_jax.report.metrics import softmax
-from radmod_jax.xla.compiling import QUICKLY
+from radmod_jax.xla import traces
 
 _LEAST_BATCH = 4
 _CLEANER = 0.8  # of the examples' share of noise
@@ -179,7 +179,7 @@ class Classifier:
         views = tuple(sorted(widths.keys() - {FEATURES}))
         spaces = {name: np.empty((len(rows), width), np.float32) for name, width in widths.items()}
         logits = np.empty((len(rows), classes), np.float32)
-        apply = _apply_unoptimised if self.small_job else _apply
+        apply = traces.jit(_forward, 2, self.small_job, keep=not self.parts)
         shorten = self.contract.shortened if self.contract.time_compression else None
 
         def fill(indices: list[int], samples: int, batch_size: int) -> None:
@@ -246,10 +246,6 @@ def _forward(
     )
     given = state["intermediates"]["transform"]["__call__"][0] if views else {}
     return {FEATURES: features} | {view: given[view] for view in views}, logits
-
-
-_apply = jax.jit(_forward, static_argnums=(0, 1))
-_apply_unoptimised = jax.jit(_forward, static_argnums=(0, 1), compiler_options=QUICKLY)
 
 
 def load(model: str | Path, parts: Table | None = None, *, small_files: bool = False) -> Classifier:

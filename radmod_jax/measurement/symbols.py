@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft, ndimage, signal
+from scipy import fft, ndimage
 
 from radmod_jax.detection.spectra import power_of
 from radmod_jax.measurement.clock import clock_at
@@ -143,8 +143,8 @@ def _carrier(symbols: np.ndarray, orders: tuple[int, ...]) -> np.ndarray:
     best, frequency = _strongest_line(np.array(raised))
     order, wave = orders[best], raised[best] * tone(-frequency, len(symbols))
     for span in (32, 128, 512, 2048, 2 * len(wave)):  # a real carrier wanders, so the shortest that is clear
-        window = signal.windows.hann(span)
-        local = signal.fftconvolve(wave, window, "same")
+        window = np.hanning(span)
+        local = np.convolve(wave, window)[span // 2 :][: len(wave)]
         if power_of(local).mean() > 2 * span**0.5 * (window @ window) * power_of(wave).mean():
             break
     cycles = frequency * np.arange(len(wave)) + np.unwrap(np.angle(local)) / (2 * np.pi)

@@ -73,6 +73,7 @@ def test_plot_writes_a_picture_or_says_why_not(cli, tone, tmp_path):
 def test_a_moved_cache_keeps_its_cap_unless_the_user_sets_one(monkeypatch):
     settings = {}
     monkeypatch.setattr("jax.config.update", settings.__setitem__)
+    monkeypatch.setattr("radmod_jax.xla.traces.folder", None)
     monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", "elsewhere")
     compile_cache.enable()
     assert not settings

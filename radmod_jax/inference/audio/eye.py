@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft, ndimage, signal
+from scipy import fft, ndimage
 
 from radmod_jax.detection.spans import runs_of
 from radmod_jax.detection.spectra import power_of
@@ -178,7 +178,9 @@ def _taps(spectrum: np.ndarray, white: np.ndarray, rate: float, on: np.ndarray) 
     kept = kept * np.clip((0.9 - np.arange(len(kept)) / (2 * middle)) / 0.4, 0, 1).astype(np.float32)
     fine = fft.irfft(kept, fft.next_fast_len(16 * middle, real=True))
     samples = np.interp(halves * len(fine), np.arange(len(fine)), fine)
-    sums = [signal.lfilter([0.5 / span], [1, 0.5 / span - 1], samples) for span in _DROOPS]
+    from scipy.signal import lfilter  # whose import would slow every start by a fifth
+
+    sums = [lfilter([0.5 / span], [1, 0.5 / span - 1], samples) for span in _DROOPS]
     centres = np.arange(_TAPS + 1, len(samples) - _TAPS, 2)
     places = (halves[centres] * size).astype(int)
     centres = centres[(places < len(on)) & on[np.minimum(places, len(on) - 1)]]
