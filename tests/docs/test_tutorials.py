@@ -46,8 +46,9 @@ def test_from_a_capture_to_a_fitted_model(follow):
     assert re.search(r"Accuracy 100\b.* on 12 signals", evaluated)
 
 
-def test_from_a_config_to_a_row_of_the_table(follow):
-    follow("tutorial-method.md")
-    table = Path("runs/trial/results.md").read_text("utf-8")
-    assert "| SL-CL-CE | not run (92.00) |" in table
-    assert float(re.search(r"\| Smoothed \| \**([\d.]+)", table)[1]) > 2 * 100 / 12, table  # twice chance
+def test_from_a_network_to_a_latex_table(follow):
+    _, compared = follow("tutorial-method.md")
+    table = Path("runs/trial/results.tex").read_text("utf-8")
+    assert "MCLDNN & not run" in table and re.search(r"PET-CGDNN & \S*\d.* & 7\d\.\dk & ", table)
+    accuracy = re.search(r"Mine & \D*([\d.]+)", table)[1]
+    assert float(accuracy) > 2 * 100 / 11 and f"{accuracy}%" in compared, table  # twice chance
