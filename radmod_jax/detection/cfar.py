@@ -4,10 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 from scipy.special import gammainccinv
 
 from radmod_jax.detection.boxes import Box
@@ -18,7 +15,6 @@ from radmod_jax.detection.spectrograms import POOL, SIZES, Spectrogram
 # 128 and 256 find packets deep in noise, and 2,048 the faintest steady ones.
 _CELLS = ((1, 1), (8, 1), (4, 2), (2, 4), (1, 8), (16, 1), (8, 2), (4, 4), (2, 8), (32, 4))
 _GROUP = (4, 2)  # tiles, of which only the strongest can be a seed
-_PADDED = (2**17, 2**19, 2**21)  # samples; a program is compiled for each
 
 _AT_ONCE = 512  # seeds that are tested again
 
@@ -31,7 +27,7 @@ class Seed(NamedTuple):
 
 def seeds(maps: list[Spectrogram], length: int) -> Iterator[Seed]:
     """Strongest first. The caller raises the floors meanwhile, and tiles that then fail are passed over."""
-    tiles, levels, limits = _passing_tiles(maps, length)
+    tiles, levels, limits = _passing_tiles(maps)
     order = np.argsort(-levels)
     while len(order):
         head, order = order[:_AT_ONCE], order[_AT_ONCE:]
@@ -53,20 +49,21 @@ def seeds(maps: list[Spectrogram], length: int) -> Iterator[Seed]:
             head = head[1:]
 
 
-def _passing_tiles(maps: list[Spectrogram], length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _passing_tiles(maps: list[Spectrogram]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each one's spectrogram, first row and bin, and size; its mean level; and the limit that it passed."""
-    samples = next(each for each in _PADDED if each >= length)
-    ratios = [np.zeros((2 * samples // (size * POOL), size), np.float32) for size in SIZES]
-    for ratio, each in zip(ratios, maps, strict=True):
-        np.divide(each.rows, each.floor, out=ratio[: len(each.rows)])
     found, excesses, limits = [], [], []
-    for number, tests in enumerate(jax.device_get(_strongest_tiles(ratios))):
-        for (rows, bins), (ratio, place) in tests.items():
-            hot = np.nonzero(ratio > (limit := _limit(2 * rows * POOL, 2 * bins)))
-            down, across = np.divmod(place[hot], _GROUP[1])
-            corner = (hot[0] * _GROUP[0] + down) * rows, (hot[1] * _GROUP[1] + across) * bins
-            found.append(np.stack(np.broadcast_arrays(number, *corner, 2 * rows, 2 * bins)))
-            excesses.append(ratio[hot])
+    for number, each in enumerate(maps):
+        fitting = [cell for cell in _CELLS if cell[0] <= len(each.rows)]
+        ratio = np.zeros((len(each.rows) + -len(each.rows) % max(fitting)[0], each.size), np.float32)
+        np.divide(each.rows, each.floor, out=ratio[: len(each.rows)])
+        sums = {(1, 1): ratio}
+        for rows, bins in fitting:
+            area, limit = 4 * rows * bins, _limit(2 * rows * POOL, 2 * bins)
+            down, across, total = _strongest_tiles(_cell_sums(sums, rows, bins), limit * area)
+            found.append(
+                np.stack(np.broadcast_arrays(number, down * rows, across * bins, 2 * rows, 2 * bins))
+            )
+            excesses.append(total / area)
             limits.append(np.full(len(down), limit))
     tiles = np.concatenate(found, 1)
     return tiles, np.concatenate(excesses) * _floor_at_corners(maps, tiles, 1), np.concatenate(limits)
@@ -74,7 +71,11 @@ def _passing_tiles(maps: list[Spectrogram], length: int) -> tuple[np.ndarray, np
 
 def _ratio(maps: list[Spectrogram], tile: np.ndarray) -> float:
     number, row, first, rows, bins = tile.tolist()
-    cells = slice(row, row + rows), np.arange(first, first + bins) % SIZES[number]
+    wraps = first + bins > SIZES[number]
+    cells = (
+        slice(row, row + rows),
+        np.arange(first, first + bins) % SIZES[number] if wraps else slice(first, first + bins),
+    )
     return float((maps[number].rows[cells] / maps[number].floor[cells]).sum()) / (rows * bins)
 
 
@@ -101,30 +102,21 @@ def _limit(frames: int, bins: int) -> float:
     return max(upper_limit(independent, THRESHOLDS.false_alarms), 1 + THRESHOLDS.least_excess)
 
 
-@jax.jit
-def _strongest_tiles(ratios: list[Array]) -> list[dict[tuple[int, int], tuple[Array, Array]]]:
-    """For each spectrogram and cell, the highest mean in each group of tiles, and its place in the group."""
-    results = []
-    for ratio in ratios:
-        tests = {}
-        for rows, bins in (cell for cell in _CELLS if 2 * cell[0] <= len(ratio)):
-            cells = _cell_means(ratio, rows, bins)
-            cells = jnp.pad(cells + jnp.roll(cells, -1, 1), ((0, 1 + -len(cells) % _GROUP[0]), (0, 0)))
-            tiles = (cells[:-1] + cells[1:]).reshape(
-                -1, _GROUP[0], cells.shape[1] // _GROUP[1], _GROUP[1]
-            ) / 4
-            groups = tiles.swapaxes(1, 2).reshape(len(tiles), -1, _GROUP[0] * _GROUP[1])
-            tests[rows, bins] = groups.max(-1), groups.argmax(-1).astype(jnp.int8)
-        results.append(tests)
-    return results
+def _strongest_tiles(cells: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The first cell's row and bin, and the sum, of each group's highest tile if it is over `least`."""
+    pairs = np.zeros((len(cells) + 1 + -len(cells) % _GROUP[0], cells.shape[1]), np.float32)
+    np.add(cells, np.roll(cells, -1, 1), out=pairs[: len(cells)])
+    groups = (pairs[:-1] + pairs[1:]).reshape(-1, _GROUP[0], cells.shape[1] // _GROUP[1], _GROUP[1])
+    is_hot = (groups.max(1) > least).view(np.uint16)  # the two of each group at once
+    row, column, _ = np.unravel_index(np.flatnonzero(is_hot), is_hot.shape)
+    hot = groups[row, :, column].reshape(-1, _GROUP[0] * _GROUP[1])
+    down, across = np.divmod(hot.argmax(1), _GROUP[1])
+    return row * _GROUP[0] + down, column * _GROUP[1] + across, hot.max(1)
 
 
-def _cell_means(ratio: Array, rows: int, bins: int) -> Array:
+def _cell_sums(known: dict[tuple[int, int], np.ndarray], rows: int, bins: int) -> np.ndarray:
     """By halving, so that the cells share their first steps."""
-    if rows > 1 and bins == 1:
-        cells = _cell_means(ratio, rows // 2, 1)
-        return (cells[::2] + cells[1::2]) / 2
-    if bins > 1:
-        cells = _cell_means(ratio, rows, bins // 2)
-        return (cells[:, ::2] + cells[:, 1::2]) / 2
-    return ratio
+    if (rows, bins) not in known:
+        finer = _cell_sums(known, rows, bins // 2) if bins > 1 else _cell_sums(known, rows // 2, 1)
+        known[rows, bins] = finer[:, ::2] + finer[:, 1::2] if bins > 1 else finer[::2] + finer[1::2]
+    return known[rows, bins]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from radmod_jax.detection.boxes import LEAST_PACKET, Box, hull
-from radmod_jax.detection.spans import Span, time_within
+from radmod_jax.detection.spans import Span
 
 _MOST_EMITTERS = 256  # the latest ones, which a new signal is compared with
 _BLUR = 4096  # samples, by which the longest frames misplace an edge
@@ -90,15 +90,14 @@ def _longest_pause(box: Box) -> float:
 
 def _goes_on(before: Box, box: Box, lost: np.ndarray) -> bool:
     """Whether only the end of a block, or a dropout, parts the two."""
-    pause = box.start - before.stop
-    if pause > 0:
-        pause -= round(pause * time_within(np.array([[before.stop, box.start]]), lost))
-    at_a_seam = ((lost[:, 0] < box.start + _BLUR) & (lost[:, 1] > before.stop - _BLUR)).any()
-    if not (at_a_seam and -_BLUR < pause <= max(map(_longest_pause, (before, box)))):
+    pause, shared = box.start - before.stop, box.shared_band(before) / min(box.width, before.width)
+    is_sweep = shared > -0.05 and abs(pause) < 64 and _ratio(box.power, before.power) < 2
+    if not (is_sweep or (shared > 0.5 and _ratio(box.width, before.width) < 8)):
         return False
-    shared = box.shared_band(before) / min(box.width, before.width)
-    is_sweep = shared > -0.05 and abs(box.start - before.stop) < 64 and _ratio(box.power, before.power) < 2
-    return is_sweep or (shared > 0.5 and _ratio(box.width, before.width) < 8)
+    if pause > 0:
+        pause -= int(np.diff(lost.clip(before.stop, box.start)).sum())
+    at_a_seam = ((lost[:, 0] < box.start + _BLUR) & (lost[:, 1] > before.stop - _BLUR)).any()
+    return bool(at_a_seam and -_BLUR < pause <= max(map(_longest_pause, (before, box))))
 
 
 def _series(boxes: list[Box]) -> list[list[Box]]:
