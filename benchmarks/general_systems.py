@@ -101,9 +101,9 @@ def morse(rng: Generator) -> Made:
     return _held(np.concatenate([marks[mark] for mark in rng.integers(5, size=count(rng, 20, 100))]), rng)
 
 
-def lora(rng: Generator) -> Made:
+def lora(rng: Generator, spreading: int | None = None) -> Made:
     """Eight plain chirps, two and a quarter reversed, then chirps that start anywhere."""
-    chips, period = 2 ** int(rng.integers(7, 11)), int(rng.integers(2, 9))
+    chips, period = 2 ** (spreading or int(rng.integers(7, 11))), int(rng.integers(2, 9))
     ramp = np.linspace(-0.5, 0.5, chips * period, endpoint=False) / period
     data = [np.roll(ramp, period * shift) for shift in rng.integers(chips, size=rng.integers(15, 40))]
     return from_frequency(

@@ -1,17 +1,20 @@
 """The chirp rate of linear sweeps, and the symbols of chirp spread spectrum."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
 
 from radmod_jax.detection.measures import NOTHING, Measures
+from radmod_jax.detection.spans import runs_of
 from radmod_jax.detection.spectra import power_of
-from radmod_jax.measurement.spectrum import quantiles, spectrum_of, trimmed, vertex
+from radmod_jax.measurement.spectrum import normalised, phasors, quantiles, spectrum_of, trimmed, vertex
 
 _FRAME, _PADDING = 3, 4  # in lags, and in frames
 _FEWEST_CYCLES = 1.5  # of the beat in a frame
 _LEAST_PURITY = 0.3
+_MOST_READ = 2**15
 
 
 class _Beat(NamedTuple):
@@ -52,6 +55,29 @@ def measure_symbols(iq: np.ndarray) -> Measures:
         return Measures(float(np.sqrt(rate / chips)), chirp_rate=beat.chirp_rate, chips=chips)
     is_sure = width <= 0.93 and len(iq) * rate / band > 6
     return Measures(rate / band if is_sure else None, chirp_rate=beat.chirp_rate)
+
+
+def are_keyed(pieces: Sequence[np.ndarray]) -> bool:
+    """Whether sweeps jump by other steps than their bandwidth. A piece may be shorter than one sweep."""
+    beats = (_best_beat(normalised(piece[:_MOST_READ])) for piece in pieces[:4])
+    beat, width = next((found for found in beats if found[0]), (None, 0.0))
+    if not beat:
+        return False
+    rate, sweep = beat.chirp_rate, width / abs(beat.chirp_rate)
+    frame, jumps, frames = int(np.clip(sweep / 10, 8, 256)), 0, 0
+    unswept = phasors(-rate / 2 * np.arange(frame) ** 2)
+    for piece in pieces:
+        rows = piece[: len(piece) // frame * frame].reshape(-1, frame)[-_MOST_READ // frame :]
+        tones = np.abs(fft.fft(rows * unswept, 4 * frame)).argmax(1) / (4 * frame)
+
+        def steps(apart: int, tones: np.ndarray = tones) -> np.ndarray:
+            return np.abs((tones[apart:] - tones[:-apart] - apart * frame * rate + 0.5) % 1 - 0.5) / width
+
+        # A jump counts only between stretches that follow the sweep, which noise and turns do not.
+        follows, across = steps(1) < 0.6 * frame / sweep, steps(2)[1:-1]
+        is_jump = follows[:-3] & follows[3:] & (across > 0.1) & (across < 0.8)
+        jumps, frames = jumps + len(runs_of(is_jump)), frames + len(rows)
+    return jumps >= max(2, 0.1 * frames * frame / sweep)
 
 
 def _best_beat(iq: np.ndarray) -> tuple[_Beat | None, float]:

@@ -8,7 +8,7 @@ from benchmarks.measurements import scanned
 from radmod_jax.detection import Box
 from radmod_jax.detection.cutting import cut_out, decimation_for
 from radmod_jax.detection.measures import NOTHING, Measures
-from radmod_jax.measurement import codes, measure
+from radmod_jax.measurement import chirps, codes, measure
 from radmod_jax.measurement.signals import measure_signal
 from radmod_jax.measurement.symbols import grid_fit
 
@@ -188,3 +188,16 @@ def test_dense_qam_comes_onto_its_grid_through_an_echo_and_a_denser_one_does_not
     errors = np.abs(found.symbols[:, None] - points / np.sqrt(np.mean(np.abs(points) ** 2))).min(1)
     assert found.margin > 0.4 and np.median(errors) < 0.03
     assert fit(grid(32)).margin < 0
+
+
+@pytest.mark.parametrize("length", [320, 2560, 10_240])
+def test_only_sweeps_that_start_anywhere_are_keyed(length):
+    rng = np.random.default_rng(length)
+    ramp = np.linspace(-0.2, 0.2, length, endpoint=False)
+
+    def are_keyed(*sweeps):
+        iq = noisy(np.exp(2j * np.pi * np.cumsum(np.concatenate(sweeps))), rng, 0.2)
+        return chirps.are_keyed(np.array_split(iq, len(iq) // 8192 + 1))
+
+    assert are_keyed(*(np.roll(ramp, shift) for shift in rng.integers(length, size=12)))
+    assert not are_keyed(*[ramp] * 12) and not are_keyed(*[ramp, -ramp] * 6)

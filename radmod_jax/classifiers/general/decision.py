@@ -9,6 +9,7 @@ from radmod_jax.inference import decision
 from radmod_jax.inference.contract import InputContract, Pieces
 from radmod_jax.inference.decision import FAMILIES, NOISE, RUNNERS_UP, UNKNOWN, Naming
 from radmod_jax.measurement import measure
+from radmod_jax.measurement.chirps import are_keyed
 from radmod_jax.measurement.grid import GRIDS
 from radmod_jax.measurement.symbols import grid_fit
 
@@ -30,7 +31,7 @@ def decide(probabilities: dict[str, float], pieces: Pieces, contract: InputContr
     if naming.label == "OFDM" and not any(map(could_be_ofdm, sounding)):
         return decision.decide(probabilities | {"OFDM": 0.0}, pieces, contract)
     longest = max(sounding, key=len)
-    if len(longest) > 2 * contract.samples and (seen := _seen_whole(probabilities, naming, longest)):
+    if len(longest) >= 2 * contract.samples and (seen := _seen_whole(probabilities, naming, sounding)):
         return decision.decide(seen, pieces, contract)
     is_unresolved = probabilities.get(_DENSER.get(naming.label, ""), 0.0) > _UNRESOLVED
     # Denser grids than any class's have the same outline as these, and the outline is most of what it sees.
@@ -70,8 +71,11 @@ def _by_grid(probabilities: dict[str, float], iq: np.ndarray) -> dict[str, float
     )
 
 
-def _seen_whole(probabilities: dict[str, float], naming: Naming, iq: np.ndarray) -> dict[str, float] | None:
-    """Other probabilities, if it has OFDM symbols or repeated sweeps that outlast a window."""
+def _seen_whole(
+    probabilities: dict[str, float], naming: Naming, pieces: list[np.ndarray]
+) -> dict[str, float] | None:
+    """Other probabilities, if it has OFDM symbols or sweeps that outlast a window."""
+    iq = max(pieces, key=len)
     if naming.label == NOISE and "OFDM" in probabilities and has_cyclic_prefix(fft.fft(iq)):
         return probabilities | {
             "OFDM": probabilities["OFDM"] + probabilities[NOISE],
@@ -79,6 +83,8 @@ def _seen_whole(probabilities: dict[str, float], naming: Naming, iq: np.ndarray)
             UNKNOWN: 0.0,
         }
     swept, keyed = (probabilities.get(name, 0.0) for name in ("LFM", "CSS"))
+    if "CSS" in probabilities and swept + keyed > 0.7 and are_keyed(pieces):
+        return probabilities | {"CSS": swept + keyed} | ({"LFM": 0.0} if swept else {})
     if min(swept, keyed) > 0.02 and swept + keyed > 0.7 and _repeats(iq):
         return probabilities | {"LFM": swept + keyed, "CSS": 0.0}
     return None

@@ -8,7 +8,7 @@ from scipy import signal
 import radmod_jax as rm
 from benchmarks.general import cutout, noise, received, white
 from benchmarks.general_signals import KNOWN, cross, from_frequency, grid, ring, root_cosine, ssb
-from benchmarks.general_systems import SYSTEMS, voice
+from benchmarks.general_systems import SYSTEMS, lora, voice
 from benchmarks.scenes import add, chirp, ofdm, psk
 from radmod_jax.classifiers.general.decision import could_be_ofdm
 from radmod_jax.inference.naming import name_signals
@@ -68,6 +68,13 @@ def test_a_remote_whose_frequency_slides_in_each_pulse_is_ook(general, slide):
     pulses = (from_frequency(slide * np.exp(-np.arange(length) / 150)) for length in 120 + 240 * bits)
     sent = np.concatenate([np.pad(pulse, (0, 480 - len(pulse))) for pulse in pulses])
     assert [row.label for row in scanned(general, sent, 30)] == ["OOK"]
+
+
+@pytest.mark.parametrize("spreading", [10, 12])
+def test_lora_whose_chirps_outlast_a_window_is_css(general, spreading):
+    sent, band = lora(np.random.default_rng(3), spreading)
+    (row,) = scanned(general, sent, 10 * band)
+    assert (row.label, row.measures.chips) == ("CSS", 2**spreading)
 
 
 def test_weak_am_speech_is_not_a_bare_carrier(general):
