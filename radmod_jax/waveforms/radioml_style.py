@@ -39,7 +39,7 @@ class _Scheme(NamedTuple):
     alphabet: str | None = None
     pulse: int = 0  # an index into _PULSES
     stagger: float = 0.0  # Q's delay, in symbols
-    index: float = 0.0  # of frequency-shift keying
+    fsk_index: float = 0.0
     analogue: bool = False
     one_sideband: bool = False
     carrier: float = 0.0  # its amplitude, beside a message whose full scale is 1
@@ -53,9 +53,9 @@ _SCHEMES = {name: _Scheme(name) for name in RADIOML_2018_CLASSES if name in _ALP
     "QAM16": _Scheme("16QAM"),
     "QAM64": _Scheme("64QAM"),
     "OQPSK": _Scheme("QPSK", stagger=0.5),
-    "CPFSK": _Scheme(pulse=1, index=0.5),
-    "GFSK": _Scheme(pulse=2, index=0.25),
-    "GMSK": _Scheme(pulse=2, index=0.5),
+    "CPFSK": _Scheme(pulse=1, fsk_index=0.5),
+    "GFSK": _Scheme(pulse=2, fsk_index=0.25),
+    "GMSK": _Scheme(pulse=2, fsk_index=0.5),
     "AM-DSB-SC": _AM,
     "AM-SSB-WC": _SSB._replace(carrier=1.0),
     **dict.fromkeys(("AM-DSB", "AM-DSB-WC"), _AM._replace(carrier=1.0)),
@@ -136,7 +136,7 @@ class RadioMLStyle:
 
         message = jnp.fft.ifft(jnp.where(scheme.analogue, sound, keyed))[: self.samples + 2 * _MARGIN]
         message = jnp.where(scheme.analogue & ~scheme.one_sideband, message.real, message)
-        deviation = scheme.deviation + scheme.index / (2 * rate)
+        deviation = scheme.deviation + scheme.fsk_index / (2 * rate)
         return jnp.where(
             deviation > 0, phasor(deviation * jnp.cumsum(message.real)), message + scheme.carrier
         )
@@ -148,7 +148,7 @@ class RadioMLStyle:
         draws = uniform_pairs(draw_key, 2 + paths)[0]
         carrier, clock = draws[:2]
         scattered, steps = jnp.split(complex_normal(normal_key, paths + self.samples), [paths])
-        gains = np.float32(self.path_gains) * (self.rician_k**0.5 * phasor(draws[2:]) + scattered)
+        gains = jnp.asarray(self.path_gains) * (self.rician_k**0.5 * phasor(draws[2:]) + scattered)
         delays = np.exp(-2j * np.pi * np.outer(self.path_delays, np.fft.fftfreq(len(iq))))
         faded = jnp.fft.ifft(jnp.fft.fft(iq) * (gains[:, None] * delays.astype(np.complex64)).sum(0))
         frame = time_scaled(faded, between(self.clock_ppm, clock) * 1e-6)[_MARGIN:-_MARGIN]

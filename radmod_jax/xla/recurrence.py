@@ -36,7 +36,7 @@ def _backward(cell: Cell, reverse: bool, saved: tuple, grad: Array) -> tuple[Sta
     states, inputs, fed_back, kernel = saved
     transposed = stored_on_cpu(kernel.T)
 
-    def step(later: State, now: tuple) -> tuple[State, tuple[Array, Array]]:
+    def step(later: State, now: tuple) -> tuple[State, tuple]:
         output_grad, *arguments = now
         earlier, x_grad, fed_grad = jax.vjp(cell, *arguments)[1]((later[0] + output_grad, *later[1:]))
         return (earlier[0] + fed_grad @ transposed, *earlier[1:]), (x_grad, fed_grad)

@@ -1,5 +1,7 @@
 """Four of the usual baselines on RadioML. `docs/radioml.md` has their sources."""
 
+from functools import partial
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -7,9 +9,10 @@ from jax import Array, lax
 
 from radmod_jax.checks import check_number
 from radmod_jax.models.iq.inputs import SequenceEncoder, WithDropout
-from radmod_jax.models.iq.layers import Conv1d, Recurrent, glorot, pairs
+from radmod_jax.models.iq.layers import Conv1d, Recurrent, pairs
 from radmod_jax.models.layers import BatchNorm
 
+_Conv = partial(Conv1d, kernel_init=nn.initializers.he_normal())  # keeps the scale through a ReLU
 _SELU_FLOOR = -1.7580993408473766
 
 
@@ -33,14 +36,14 @@ class MCLDNN(WithDropout):
         iq = inputs.astype(self.dtype)
         i, q = jnp.split(iq, 2, -1)
         # The original's maps have a row for I and one for Q, and its first kernel overhangs the second.
-        together, shared = Conv1d(50, 8, name="together"), Conv1d(50, 8, name="shared")
+        together, shared = _Conv(50, 8, name="together"), _Conv(50, 8, name="shared")
         maps = []
         for name, own, from_here_down in (("i", i, iq), ("q", q, jnp.concatenate([q, 0 * q], -1))):
-            apart = nn.relu(Conv1d(50, 8, "causal", name=name)(own))
+            apart = nn.relu(_Conv(50, 8, "causal", name=name)(own))
             maps += [together(from_here_down), shared(apart)]
-        x = _two_lstms(nn.relu(Conv1d(100, 5, "valid", name="merge")(nn.relu(jnp.concatenate(maps, -1)))))
+        x = _two_lstms(nn.relu(_Conv(100, 5, "valid", name="merge")(nn.relu(jnp.concatenate(maps, -1)))))
         for layer in range(2):
-            x = nn.selu(nn.Dense(128, kernel_init=glorot, name=f"dense{layer}")(x))
+            x = nn.selu(nn.Dense(128, name=f"dense{layer}")(x))
             x = nn.Dropout(self.dropout, deterministic=not train)(x)
         return x
 
@@ -54,8 +57,8 @@ class PETCGDNN(SequenceEncoder):
         angle = nn.Dense(1, kernel_init=nn.initializers.zeros, name="phase")(lax.collapse(inputs, 1))
         i, q, cos, sin = inputs[..., 0], inputs[..., 1], jnp.cos(angle), jnp.sin(angle)
         x = jnp.stack([i * cos + q * sin, q * cos - i * sin], -1).astype(self.dtype)
-        x = nn.relu(Conv1d(75, 8, "valid", name="conv0")(x))
-        x = nn.relu(Conv1d(25, 5, "valid", name="conv1")(x))
+        x = nn.relu(_Conv(75, 8, "valid", name="conv0")(x))
+        x = nn.relu(_Conv(25, 5, "valid", name="conv1")(x))
         return Recurrent("gru", 128, name="gru")(x.swapaxes(0, 1))[-1]
 
 

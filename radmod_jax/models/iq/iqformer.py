@@ -37,7 +37,7 @@ class ConvBlock(nn.Module):
         kernel = self.param("kernel", _small, (3, WIDTH)).astype(x.dtype)
         scale = self.param("scale", nn.initializers.ones, (WIDTH,)).astype(x.dtype)
         padded = jnp.pad(x, ((0, 0), (1, 1), (0, 0)))
-        y = sum(padded[:, tap : tap + x.shape[1]] * kernel[tap] for tap in range(3))
+        y = padded[:, :-2] * kernel[0] + x * kernel[1] + padded[:, 2:] * kernel[2]
         y = _Conv(self.hidden, name="widen")(BatchNorm(name="norm")(y, train))
         return x + scale * _Conv(WIDTH, name="narrow")(gelu(y))
 

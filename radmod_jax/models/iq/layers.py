@@ -12,8 +12,6 @@ from radmod_jax.xla.convolution.products import mix_channels
 from radmod_jax.xla.convolution.series import convolve_series
 from radmod_jax.xla.recurrence import State, recur
 
-glorot = nn.initializers.glorot_uniform()
-
 
 class Conv1d(nn.Module):
     """A convolution of `[batch, time, channels]`, in the type of its input."""
@@ -22,7 +20,7 @@ class Conv1d(nn.Module):
     taps: int = 1
     padding: Literal["same", "causal", "valid"] = "same"
     use_bias: bool = True
-    kernel_init: Callable[..., Array] = glorot
+    kernel_init: Callable[..., Array] = nn.initializers.glorot_uniform()
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
@@ -37,7 +35,7 @@ class Conv1d(nn.Module):
 
 
 class Recurrent(nn.Module):
-    """An LSTM or a GRU on `[time, batch, channels]`, with cuDNN's formulas and Keras's starting weights."""
+    """An LSTM or a GRU on `[time, batch, channels]`, with cuDNN's formulas."""
 
     kind: Literal["lstm", "gru"]
     width: int
@@ -47,7 +45,8 @@ class Recurrent(nn.Module):
     def __call__(self, x: Array) -> Array:
         is_lstm = self.kind == "lstm"
         gates = (4 if is_lstm else 3) * self.width
-        kernel = self.param("kernel", glorot, (x.shape[-1], gates))
+        # By fan-in. From Glorot's weights, a layer with two inputs stays at chance for hundreds of steps.
+        kernel = self.param("kernel", nn.initializers.lecun_normal(), (x.shape[-1], gates))
         feedback = self.param("feedback", nn.initializers.orthogonal(), (self.width, gates))
         # The second gate keeps the state, and starts out open.
         bias = self.param("bias", lambda _: jnp.float32(jnp.arange(gates) // self.width == 1))
