@@ -50,6 +50,7 @@ class Box:
     noise: float = 0.0  # power for each unit of frequency; 0 if no noise can be seen
     dc: complex = 0  # the receiver's offset
     is_line: bool = False  # too narrow for its band to be resolved
+    is_overshadowed: bool = False  # by one that overloads the receiver, and so may have made or keyed it
     spans: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), int), compare=False, repr=False)  # on
     emitter: int = 0  # shared by the transmissions that look like one transmitter's
     pulses: tuple[Span, ...] = ()  # if it is a train of them

@@ -62,6 +62,8 @@ def signals_in(samples: np.ndarray, band: tuple[float, float] = EVERYWHERE) -> t
             rows = first.rows_in(min(box.start, tile.start), max(box.stop, tile.stop))
             first.floor[rows, bins] = np.maximum(first.floor[rows, bins], level)
     found = gathered(iq, found, bool(len(faults.clipped)))
+    overload = max((box.power for box in found if faults.clipped_share(box) > 0.01), default=0)
+    found = [replace(box, is_overshadowed=bool(box.power < THRESHOLDS.artefact * overload)) for box in found]
     return [_measured(box, bare, faults.scale**2) for box in found], faults
 
 

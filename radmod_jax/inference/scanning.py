@@ -28,6 +28,7 @@ from radmod_jax.waveforms import RADAR_CLASSES
 
 _AT_ONCE = 64  # signals named in one call
 _NARROWEST_BAND = 1e-6  # cycles a sample
+_TRUST_IN_OVERLOAD = 0.7
 _PULSE_LABELS = {*RADAR_CLASSES, "Barker", "polyphase", "Costas", "CW"} - {"BPSK"}
 
 
@@ -244,7 +245,7 @@ def _scanned(
             bursts += packets
             found += [] if packets else [each]
         found += named(recording, bursts, classifier, search)
-        found = [_unknown_if_burst(each, len(recording)) for each in found]
+        found = [_doubted(_unknown_if_burst(each, len(recording))) for each in found]
         listed = [each for each in found if not _is_noise(each, len(recording))]
         has_listed |= bool(listed)
         yield from sorted(overs.ended(listed, scanner.position), key=lambda each: each.start)
@@ -280,6 +281,15 @@ def _unknown_if_burst(found: Detection, length: int) -> Detection:
         and box.density < 2 * box.noise
     )
     return replace(found, label=UNKNOWN, confidence=1 - found.confidence) if is_burst else found
+
+
+def _doubted(found: Detection) -> Detection:
+    """The model sees only the cut-out, and cannot know that an overloaded receiver may have shaped it."""
+    return (
+        replace(found, confidence=_TRUST_IN_OVERLOAD * found.confidence)
+        if found.box.is_overshadowed
+        else found
+    )
 
 
 def _is_noise(found: Detection, length: int) -> bool:

@@ -9,7 +9,7 @@ import radmod_jax as rm
 from benchmarks.general import cutout, noise, received, white
 from benchmarks.general_signals import KNOWN, cross, from_frequency, grid, ring, root_cosine, ssb
 from benchmarks.general_systems import SYSTEMS, lora, voice
-from benchmarks.scenes import add, chirp, ofdm, psk
+from benchmarks.scenes import add, chirp, fsk, ofdm, psk
 from radmod_jax.classifiers.general.decision import could_be_ofdm
 from radmod_jax.inference.naming import name_signals
 from radmod_jax.waveforms.general.radar import PULSE_CLASSES
@@ -75,6 +75,17 @@ def test_lora_whose_chirps_outlast_a_window_is_css(general, spreading):
     sent, band = lora(np.random.default_rng(3), spreading)
     (row,) = scanned(general, sent, 10 * band)
     assert (row.label, row.measures.chips) == ("CSS", 2**spreading)
+
+
+def test_a_weak_signal_is_doubted_only_beside_one_that_overloads_the_receiver(general):
+    rng = np.random.default_rng(0)
+    iq = white(rng, 60_000)
+    add(iq, fsk(rng, 300, 0.02), 3000, -0.2, 3000)
+    add(iq, psk(rng, 1000, 0.05), 30_000, 0.2, 10)
+    clipped = np.clip(iq.view(float), -45, 45).view(complex)
+    (_, clean), (strong, doubted) = (rm.scan(each, general) for each in (iq, clipped))
+    assert clean.label == doubted.label == "QPSK"
+    assert min(clean.confidence, strong.confidence) > 0.9 > doubted.confidence
 
 
 def test_weak_am_speech_is_not_a_bare_carrier(general):
