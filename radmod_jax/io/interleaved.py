@@ -87,16 +87,22 @@ def lone_channel(stereo: np.ndarray) -> int | None:
 
 
 def true_type(path: Path, data: Member, dtype: np.dtype, offset: int = 0) -> np.dtype:
-    """`dtype`, unless it is cf64's and the samples are NumPy's complex64, which is cf32."""
+    """`dtype`, unless the samples are plainly floats of the other width, as NumPy's `tofile` often leaves."""
     require(data.size - offset >= dtype.itemsize, f"{path}: holds no samples; record or copy it again")
-    if dtype != "<f8":
+    if dtype not in ("<f4", "<f8") or data.size - offset < 256:
         return dtype
-    halves = Frames(data, np.dtype("<u4"), 2, [(offset, data.size)])
+    halves = Frames(data, np.dtype("<u4"), 2, [(offset, data.size - (data.size - offset) % 8)])
     words = probe(halves.stored, len(halves))
     words = words[(words << 1).all(axis=1)]
+    if len(words) < 32:
+        return dtype
     # The low half of a double is mere digits. Only in pairs of floats does its exponent follow the other's.
     low, high = (words >> 23 & 0xFF).astype(int).T
-    if len(np.unique(words[:, 0])) < 16 or np.mean(abs(low - high) <= 10) < 0.95:
+    following = np.mean(abs(low - high) <= 10)
+    are_singles = following >= 0.95 and len(np.unique(words[:, 0])) >= 16
+    are_doubles = following < 0.5 and low.std() > 20 and high.std() < 4
+    if not (are_singles if dtype == "<f8" else are_doubles):
         return dtype
-    announce(f"{path}: the samples look like cf32_le, not cf64_le, and are read as cf32_le")
-    return np.dtype("<f4")
+    true, told = ("cf32_le", "cf64_le") if are_singles else ("cf64_le", "cf32_le")
+    announce(f"{path}: the samples look like {true}, not {told}, and are read as {true}")
+    return np.dtype("<f4" if are_singles else "<f8")

@@ -176,6 +176,18 @@ def test_other_pairs_of_real_channels_are_i_and_q_on_request(tmp_path, iq, pairs
     assert_array_equal(io.read(stem, format="iq")[:], iq)
 
 
+def test_complex128_labelled_cf32_is_read_as_what_it_is(tmp_path, iq, capsys):
+    for doubles in (iq.astype(complex) / 3, (iq / 3).astype(complex)):
+        read = io.read(save(tmp_path / "a", doubles.tobytes(), datatype="cf32_le"))
+        assert_array_equal(read[:], doubles.astype(np.complex64))
+        assert "look like cf64_le, not cf32_le" in capsys.readouterr().err
+    fading = np.exp(-np.linspace(0, 80, len(iq)))
+    for singles in (1e-17 * iq.real + 1j * iq.imag, iq * fading):
+        assert len(io.read(save(tmp_path / "a", singles.astype("c8").tobytes(), datatype="cf32_le"))) == len(
+            iq
+        )
+
+
 def test_complex64_labelled_cf64_is_read_as_what_it_is(tmp_path, iq, capsys):
     assert_array_equal(io.read(save(tmp_path / "a", iq.tobytes(), datatype="cf64_le"))[:], iq)
     assert "look like cf32_le, not cf64_le" in capsys.readouterr().err
