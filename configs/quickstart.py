@@ -31,6 +31,7 @@ def get_config() -> ConfigDict:
             "batch_size": 128,
             "steps": 600,
             "learning_rate": 5e-3,
+            "validate_steps": 0,  # compiling it would add a tenth to so short a run
         },
         "probe": {
             "trainable": ("head",),

@@ -22,3 +22,8 @@ def blaming(place: object) -> Iterator[None]:
     except RadmodError as error:
         is_named = str(error).startswith((f"{place}:", f"{place},"))
         raise RadmodError(str(error) if is_named else f"{place}: {error}") from None
+
+
+def first_line(error: BaseException) -> str:
+    """Of a library's error, for quoting in one of ours."""
+    return str(error).partition("\n")[0][:200]

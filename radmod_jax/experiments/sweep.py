@@ -7,7 +7,7 @@ import re
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from radmod_jax.experiments import config_file
 from radmod_jax.experiments import workdir as folder
 from radmod_jax.experiments.kinds import run_of
 from radmod_jax.experiments.run import Run
+from radmod_jax.experiments.stacking import Pending, Stacker
 from radmod_jax.progress import announce
 from radmod_jax.report.sweep_report import Grid, Result, write_sweep
 from radmod_jax.training import devices
@@ -102,15 +103,18 @@ class Sweep:
             path for path, run in runs.items() if replace(run).metrics(path)
         }  # a copy, to free its data
         failures = []
-        for count, cell in enumerate(chosen, 1):
-            path = self._folder(cell)
-            if path in finished:
-                continue
-            announce(f"cell {count} of {len(chosen)}: {cell.name}, seed {cell.seed}")
+        pending = {
+            path: Pending(f"{cell.name}, seed {cell.seed}", partial(self.run_of, cell))
+            for cell in chosen
+            if (path := self._folder(cell)) not in finished
+        }
+        for count, path in enumerate(Stacker(pending), len(chosen) - len(pending) + 1):
+            label, run = pending[path]
+            announce(f"cell {count} of {len(chosen)}: {label}")
             try:
-                self.run_of(cell)(path)  # not the one in `runs`, which would keep its data in memory
+                run()(path)
             except RadmodError as error:
-                failures.append(f"{cell.name}, seed {cell.seed}: {error}")
+                failures.append(f"{label}: {error}")
                 continue
             if devices.is_leader():
                 for name in ("checkpoints",) if self.layout.keep_models else ("checkpoints", "model"):

@@ -1,10 +1,12 @@
 """A run that trains a network through the stages of a method."""
 
+import gc
 import math
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Callable, MutableMapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -13,7 +15,8 @@ from radmod_jax import parts
 from radmod_jax.data.source import PartlyLabelled, Relabelled, Source, View
 from radmod_jax.data.stored import StoredSource
 from radmod_jax.data.synthetic import SyntheticSource
-from radmod_jax.errors import RadmodError, require
+from radmod_jax.errors import RadmodError, first_line, require
+from radmod_jax.experiments.datasets import READING
 from radmod_jax.experiments.held_out import check_scorable
 from radmod_jax.experiments.run import Learned, Run
 from radmod_jax.experiments.settings import TrainingSettings
@@ -22,20 +25,33 @@ from radmod_jax.inference import Classifier
 from radmod_jax.inference.architecture import Architecture
 from radmod_jax.inference.scoring import score
 from radmod_jax.models.network import Network, Variables, variable_shapes
+from radmod_jax.progress import announce
 from radmod_jax.training import devices
-from radmod_jax.training.loop import train
+from radmod_jax.training.loop import ACCELERATION_FAULTS, train
 from radmod_jax.training.objectives import OBJECTIVES, CrossEntropy
 from radmod_jax.training.optimizers import Optimizer
 from radmod_jax.training.stage import Stage
 from radmod_jax.training.step import Trainer
-from radmod_jax.training.trainee import Trainee
+from radmod_jax.training.trainee import Trained, Trainee
 from radmod_jax.waveforms.augmentations import AUGMENTATIONS
 
 # Stored signals are only a sample of their lengths, so the model takes this share of the shortest too.
 _SHORTER_THAN_SEEN = 0.8
 
+_shapes = lru_cache(maxsize=16)(variable_shapes)  # tracing a deep network takes seconds
 
+
+@dataclass(frozen=True)
 class TrainingRun(Run[TrainingSettings]):
+    opened: MutableMapping[Any, Any] = field(default_factory=dict, compare=False, kw_only=True)
+    """Stored data by how it is read, which the runs of a stack share."""
+
+    @cached_property
+    def stored(self) -> StoredSource | None:
+        data = self.settings.data
+        key = data.path, *(getattr(data, name) for name in READING)
+        return self.opened.get(key) or self.opened.setdefault(key, data.opened()) if data.path else None
+
     @cached_property
     def start(self) -> Start:
         return Start(self.settings, self.custom)
@@ -66,7 +82,7 @@ class TrainingRun(Run[TrainingSettings]):
 
     @cached_property
     def shapes(self) -> Variables:
-        return dict(variable_shapes(self.network, self.architecture.input.samples))
+        return dict(_shapes(self.network, self.architecture.input.samples))
 
     @cached_property
     def trainers(self) -> list[Trainer]:
@@ -97,10 +113,23 @@ class TrainingRun(Run[TrainingSettings]):
 
         return Trainee(self.trainers, begin, self.shapes, self.settings.seed, workdir, label)
 
+    def trained(self, workdir: Path, claim: Callable[[], None]) -> Trained:
+        def attempt(accelerated: bool) -> Trained:
+            trainee = self.trainee(workdir, claim)
+            train([trainee], self.settings.checkpoint_seconds, accelerated)
+            return trainee.result()
+
+        if not (self.accelerated and self.settings.loop == "auto" and jax.process_count() == 1):
+            return attempt(self.accelerated)
+        try:
+            return attempt(accelerated=True)
+        except ACCELERATION_FAULTS as error:
+            announce(f"going on with the plain loop, after: {first_line(error)}")
+        gc.collect()  # the failed attempt's arrays
+        return attempt(accelerated=False)
+
     def learn(self, workdir: Path, claim: Callable[[], None]) -> Learned | None:
-        trainee = self.trainee(workdir, claim)
-        train([trainee], self.settings.checkpoint_seconds, self.accelerated)
-        trained = trainee.result()
+        trained = self.trained(workdir, claim)
         if not devices.is_leader():
             return None
         classifier = Classifier(self.architecture, trained.variables, parts=self.custom)

@@ -102,4 +102,7 @@ def claim(workdir: Path, settings: Settings, inputs: dict[str, str]) -> None:
 
 def _flat(settings: Settings) -> dict[str, Any]:
     fields = {name: value for name, value in settings.as_json().items() if name not in _FREE_TO_CHANGE}
+    for name, stage in getattr(settings, "stages", {}).items():
+        if not stage.acts_on_validation:  # watching changes no weight
+            fields["stages"][name] |= {"validate_steps": None, "validate_epochs": None}
     return flatten_dict(fields, sep=".")

@@ -1,15 +1,20 @@
 """What the torchvision backbones share: the input check, the classifier and the basic unit."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from itertools import product
+from operator import itemgetter
 from typing import Any, ClassVar
 
 import flax.linen as nn
+import jax
+import jax.numpy as jnp
 from jax import Array
 
 from radmod_jax.errors import require
 from radmod_jax.models.base import Encoder
 from radmod_jax.models.layers import BatchNorm, Conv, he_fan_out, torch_default
+from radmod_jax.xla.tracing import is_for_accelerator
 
 
 class Backbone(Encoder):
@@ -48,6 +53,41 @@ class Backbone(Encoder):
         """A convolution at `index` of the sequence called `prefix`, and the batch norm that follows it."""
         x = self.conv(f"{prefix}_{index}", x, *shape, **fields)
         return BatchNorm(name=f"{prefix}_{index + 1}")(x, train)
+
+    @nn.nowrap
+    def repeated(self, block: Callable[..., Array], names: Sequence[str], x: Array) -> Array:
+        """`block(self, name, x)` for each name in turn. Its layers must be called `{name}_…`, and use no key.
+
+        Under `for_accelerator` it is a loop over the blocks' stacked variables, which keep their own names.
+        """
+        if len(names) < 2 or not is_for_accelerator() or self.is_initializing():
+            return reduce(lambda x, name: block(self, name, x), names, x)
+        first, mutable = names[0], ["batch_stats"] if self.is_mutable_collection("batch_stats") else []
+
+        def as_first(name: str) -> dict[str, Any]:
+            return {
+                kind: {
+                    first + key.removeprefix(name): layers[key]
+                    for key in layers
+                    if key.startswith(f"{name}_")
+                }
+                for kind, layers in self.variables.items()
+            }
+
+        def one(x: Array, variables: dict[str, Any]) -> Any:
+            return self.clone().apply(variables, block, first, x, method="_alone", mutable=mutable)
+
+        stacked = jax.tree.map(lambda *leaves: jnp.stack(leaves), *map(as_first, names))
+        x, changed = jax.lax.scan(one, x, stacked)
+        for (index, name), (key, layer) in product(enumerate(names), changed.get("batch_stats", {}).items()):
+            self.put_variable(
+                "batch_stats", name + key.removeprefix(first), jax.tree.map(itemgetter(index), layer)
+            )
+        return x
+
+    @nn.compact
+    def _alone(self, block: Callable[..., Array], name: str, x: Array) -> Array:
+        return block(self, name, x)
 
     @nn.compact
     def __call__(self, inputs: Array, train: bool = False) -> Array:

@@ -1,5 +1,6 @@
 """ResNets (He et al., 2016), with a bottleneck's stride on its 3×3 convolution."""
 
+from functools import partial
 from typing import ClassVar
 
 import flax.linen as nn
@@ -17,9 +18,10 @@ class ResNet(Backbone):
         x = BatchNorm(name="bn1")(self.conv("conv1", x, 64, 7, 2, rgb=True), train)
         x = shared_relu(max_pool(x, 3, 2, 1))  # the two commute, and this order is less work
         for stage, depth in enumerate(self.depths):
-            for i in range(depth):
-                stride = 2 if stage > 0 and i == 0 else 1
-                x = self.block(f"layer{stage + 1}_{i}", x, train, 64 << stage, stride)
+            first, *rest = (f"layer{stage + 1}_{i}" for i in range(depth))
+            block = partial(type(self).block, train=train, width=64 << stage)
+            x = block(self, first, x, stride=2 if stage else 1)
+            x = self.repeated(partial(block, stride=1), rest, x)
         return global_average_pool(x)
 
     def block(self, name: str, x: Array, train: bool, width: int, stride: int) -> Array:

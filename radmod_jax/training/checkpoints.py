@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import orbax.checkpoint as ocp
 
-from radmod_jax.errors import RadmodError, require
+from radmod_jax.errors import RadmodError, first_line, require
 from radmod_jax.training import devices
 from radmod_jax.training.validation import Point
 
@@ -78,8 +78,9 @@ class Checkpoints:
         try:
             yield
         except (OSError, ValueError, KeyError) as error:
-            cause = str(error).partition("\n")[0][:200]
-            raise RadmodError(f"{self.folder}: the checkpoint {failure} ({cause}); {remedy}") from error
+            raise RadmodError(
+                f"{self.folder}: the checkpoint {failure} ({first_line(error)}); {remedy}"
+            ) from error
 
 
 def _by_name(tree: Any) -> dict[str, Any]:

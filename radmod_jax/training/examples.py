@@ -64,9 +64,9 @@ class Examples:
             return self.count * bytes_of(inputs) if by_signal else np.inf
         return self.count * 8 * self.source.samples if form else 0
 
-    def table(self, form: type, variables: Variables, batch_size: int) -> Any:
+    def table(self, form: type, variables: Variables, batch_size: int, options: dict[str, Any]) -> Any:
         """All of them in that form, on the host."""
-        prepare = _preparer(self.network, device_half(self.source), form)
+        prepare = _preparer(self.network, device_half(self.source), form, **options)
         size = min(batch_size, 64 * jax.device_count())
         indices = (np.arange(start, start + size) % self.count for start in range(0, self.count, size))
         variables = devices.replicate(variables)
@@ -78,8 +78,8 @@ _input_shapes = lru_cache(maxsize=16)(input_shapes)
 
 
 @lru_cache(maxsize=16)
-def _preparer(network: Network, source: Source, form: type) -> Any:
-    @partial(jax.jit, out_shardings=devices.replicated())
+def _preparer(network: Network, source: Source, form: type, **options: Any) -> Any:
+    @partial(jax.jit, out_shardings=devices.replicated(), compiler_options=options)
     def prepare(variables: Variables, fetched: Any) -> Any:
         batch = source.signals(fetched)
         if form is Made:

@@ -25,6 +25,14 @@ class Stopped(Exception):
     """The run was asked to stop, and has saved a checkpoint."""
 
 
+class OutOfMemory(RadmodError):
+    """A stage did not fit on the devices."""
+
+
+ACCELERATION_FAULTS = (OutOfMemory, jax.errors.JaxRuntimeError, NotImplementedError, TypeError)
+"""What may go wrong only in a stack or a loop of steps: in the compiler, or in tracing a user's part."""
+
+
 def train(trainees: Sequence[Trainee], checkpoint_seconds: float, accelerated: bool, width: int = 1) -> None:
     """Takes the runs through their stages. One whose loss is not finite is left with its `failure`.
 
@@ -51,6 +59,7 @@ class _Stage:
     ) -> None:
         self.trainees, self.index, self.counted_to = trainees, index, time.monotonic()
         self.monitors = [resources.enter_context(trainee.monitoring(index)) for trainee in trainees]
+        self.is_stacked = width > 1
         self.name = self.monitors[0].trainer.name
         title = self.name if len(trainees) == 1 else f"{self.name}, {len(trainees)} runs"
         total = sum(monitor.trainer.steps for monitor in self.monitors)
@@ -105,7 +114,11 @@ class _Stage:
         if chosen:
             results = self.stack.validate()
             for slot in chosen:
-                self.monitors[slot].record_validation(*results[slot])
+                if self.is_stacked and not np.isfinite(results[slot]).all():
+                    # A grouped convolution may spread a neighbour's NaN, so the run must find out alone.
+                    self.monitors[slot].failure = RadmodError("its validation loss is not finite")
+                else:
+                    self.monitors[slot].record_validation(*results[slot])
             verdicts = [monitor.verdict for monitor in self.monitors]
             improved = [
                 slot in chosen and verdict.best_step == self.monitors[slot].done
@@ -138,7 +151,7 @@ def _explaining_lack_of_memory(stage: str) -> Iterator[None]:
     except jax.errors.JaxRuntimeError as error:
         if "RESOURCE_EXHAUSTED" not in str(error):
             raise
-        raise RadmodError(
+        raise OutOfMemory(
             f"stage {stage!r} ran out of device memory; free the device, "
             f"or lower stages.{stage}.batch_size and use a new --workdir"
         ) from error

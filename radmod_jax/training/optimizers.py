@@ -12,14 +12,14 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from radmod_jax.errors import RadmodError, require
+from radmod_jax.errors import RadmodError, first_line, require
 from radmod_jax.parts import Table, check_choice
 from radmod_jax.training.stage import Stage
 
 _RATES = ("learning_rate", "max_learning_rate")
 _MASKS = ("mask", "weight_decay_mask")
-# Pieces of optimisers, and those whose weights must be converted before use or that need more than a loss.
-_UNSUITED = ("scale_by", "schedule_free", "dpsgd", "sophia")
+# Pieces of optimisers, and those that need more than a loss, or whose state cannot be saved or used as it is.
+_UNSUITED = ("_", "scale_by", "dpsgd", "sophia", "galore", "schedule_free")
 
 
 def _taken(factory: Callable[..., Any], names: tuple[str, ...]) -> str | None:
@@ -61,8 +61,9 @@ class Optimizer:
         try:
             return _tried(Optimizer(table[name], json.dumps(arguments), stage.weight_decay, stage.clip_norm))
         except (TypeError, ValueError, AttributeError, AssertionError) as error:
-            cause = str(error).partition("\n")[0][:200]
-            raise RadmodError(f"optimizer {name!r} does not work with {arguments} ({cause})") from None
+            raise RadmodError(
+                f"optimizer {name!r} does not work with {arguments} ({first_line(error)})"
+            ) from None
 
     def start(self, rate: Array, params: Any) -> Any:
         return _without_keys(self._built(rate).init(params))

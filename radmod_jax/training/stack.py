@@ -18,6 +18,7 @@ from radmod_jax.training import devices
 from radmod_jax.training.examples import PREPARED, Embedded, Examples, bytes_of
 from radmod_jax.training.feed import ahead, batch_indices
 from radmod_jax.training.step import Health, Program, State, Trainer
+from radmod_jax.xla.compiling import for_training
 
 _MOST_STEPS = 32  # in one dispatch, which a request to stop must wait for
 _MOST_KEPT_BYTES = 2**30  # of training signals; those of validation are read less often, and get a quarter
@@ -59,16 +60,21 @@ def examples_of(trainer: Trainer, shapes: Variables) -> tuple[Examples, Examples
 
 
 @dataclass(frozen=True)
-class _Layout:
+class Layout:
     """Moves arrays between the runs and the program. Spare slots of a stack repeat its first run."""
 
     width: int
+    accelerated: bool
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return for_training() if self.accelerated else {}
 
     def join(self, trees: Sequence[Any]) -> Any:
         """One tree on the devices, from one of each run's on the host."""
         if self.width == 1:
             return devices.replicate(trees[0])
-        return devices.distribute(jax.tree.map(lambda *leaves: self.column(leaves), *trees))
+        return jax.tree.map(lambda *leaves: devices.distribute(self.column(leaves)), *trees)
 
     def column(self, values: Sequence[Any]) -> np.ndarray:
         """A value of each run, as the program takes them."""
@@ -96,17 +102,14 @@ class _Layout:
         """On the host, as `[runs, values]`."""
         return jax.tree.map(lambda leaf: leaf.reshape(self.width, -1), jax.device_get(tree))
 
-    def jit(self, function: Callable[..., Any], **options: Any) -> Any:
+    def jit(self, function: Callable[..., Any], donated: tuple[int, ...] = ()) -> Any:
         """`function` of one run, for all of them."""
+        jit = partial(jax.jit, donate_argnums=donated, compiler_options=self.options)
         if self.width == 1:
-            return jax.jit(function, out_shardings=devices.replicated(), **options)
+            return jit(function, out_shardings=devices.replicated())
         # Each device works through its own runs, so none waits for another.
-        spec = devices.by_rows().spec
-        mapped = jax.vmap(function)
-        return jax.jit(
-            jax.shard_map(mapped, mesh=devices.mesh(), in_specs=spec, out_specs=spec, check_vma=False),
-            **options,
-        )
+        mapped, spec = jax.vmap(function), devices.by_rows().spec
+        return jit(jax.shard_map(mapped, mesh=devices.mesh(), in_specs=spec, out_specs=spec, check_vma=False))
 
 
 @lru_cache(maxsize=1)
@@ -118,17 +121,17 @@ def _taken() -> Any:
 
 
 @lru_cache(maxsize=16)
-def _stepper(layout: _Layout, program: Program) -> Any:
-    return layout.jit(program.steps, donate_argnums=0)
+def stepper(layout: Layout, program: Program) -> Any:
+    return layout.jit(program.steps, donated=(0,))
 
 
 @lru_cache(maxsize=16)
-def _validator(layout: _Layout, program: Program, sizes: tuple[int, ...]) -> Any:
+def _validator(layout: Layout, program: Program, sizes: tuple[int, ...]) -> Any:
     return layout.jit(partial(program.validate, sizes))
 
 
 @lru_cache(maxsize=16)
-def _chooser(layout: _Layout) -> Any:
+def _chooser(layout: Layout) -> Any:
     return layout.jit(lambda first, *trees: jax.tree.map(partial(jnp.where, first), *trees))
 
 
@@ -151,7 +154,7 @@ class Member(NamedTuple):
 class Stack:
     def __init__(self, members: Sequence[Member], width: int, accelerated: bool) -> None:
         """`width` is the number of slots: 1, or a multiple of the number of devices."""
-        self._layout = _Layout(width)
+        self._layout = Layout(width, accelerated)
         self._trainers, self._seeds, keys, states = zip(*members, strict=True)
         self._plan = plan_of(self._trainers[0], states[0].variables, accelerated)
         self._keys = self._layout.column(keys)
@@ -182,7 +185,7 @@ class Stack:
             counts = np.minimum(until - first, at_once)
             if self._plan.accelerated:
                 numbers = (self._layout.column(list(each.astype(np.int32))) for each in (first, counts))
-                step = _stepper(self._layout, self._plan.program)
+                step = stepper(self._layout, self._plan.program)
                 self._state, health = step(self._state, self._training.table, batches, self._keys, *numbers)
             else:
                 step = self._trainers[0].step
@@ -230,7 +233,7 @@ class Stack:
         if form is None:
             return _Supply(None, [each.source.fetch for each in examples])
         tables = [
-            each.table(form, variables, self._plan.batch_size)
+            each.table(form, variables, self._plan.batch_size, self._layout.options)
             for each, variables in zip(examples, weights, strict=True)
         ]
         if not self._plan.accelerated:

@@ -80,7 +80,7 @@ class Stage:
             "monitor = 'accuracy' needs a head that learns; monitor the loss",
         )
         require(
-            self.validate_steps != 0 or not self._acts_on_validation,
+            self.validate_steps != 0 or not self.acts_on_validation,
             "keep_best, patience and plateau_patience need validation, which validate_steps = 0 turns off",
         )
 
@@ -89,19 +89,19 @@ class Stage:
         return self.patience is not None if self.keep_best is None else self.keep_best
 
     @property
-    def _acts_on_validation(self) -> bool:
+    def acts_on_validation(self) -> bool:
         return bool(self.keeps_best or self.patience or self.plateau_patience)
 
     def validation_interval(self, size: int | None, held_out: int) -> int:
         """The steps between validations on `held_out` signals, or 0 for none."""
         if self.validate_steps is not None:
             return self.validate_steps
-        if self.validate_epochs or (self._acts_on_validation and self.pool(size)):
+        if self.validate_epochs or (self.acts_on_validation and self.pool(size)):
             return self._steps_in(self.validate_epochs or 1, size, "set validate_steps or examples")
         # Seldom enough to add about 3% to the arithmetic, and to repay compiling it.
         steps = self.total_steps(size)
         interval = max(200, steps // 20, 10 * held_out // self.batch_size)
-        return interval if self._acts_on_validation or interval < steps else 0
+        return interval if self.acts_on_validation or interval < steps else 0
 
     def pool(self, size: int | None) -> int | None:
         """How many signals it draws on, of a source of `size`. None is endless."""

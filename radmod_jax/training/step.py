@@ -19,6 +19,7 @@ from radmod_jax.training.optimizers import Optimizer
 from radmod_jax.training.stage import Schedule, Stage
 from radmod_jax.waveforms.augmentations import Augmentation, augment
 from radmod_jax.xla.barriers import stored
+from radmod_jax.xla.tracing import for_accelerator
 
 
 class State(NamedTuple):
@@ -78,6 +79,7 @@ class Program:
         state = state._replace(variables=variables, objective=trained["objective"], optimizer=optimizer)
         return state, Health(loss, optax.tree.norm(gradient), finite)
 
+    @for_accelerator()
     def steps(
         self, state: State, table: Any, batches: Any, key: Array, done: Array, count: Array
     ) -> tuple[State, Health]:
@@ -101,6 +103,7 @@ class Program:
         losses = [loss(*(each[: size * views] for each in (features, logits, batch.label))) for size in sizes]
         return jnp.array(losses), (logits.argmax(-1) == batch.label)[::views]
 
+    @for_accelerator()
     def saved_for_gradient(self, state: State, fetched: Any, key: Array) -> Any:
         """What a step holds between its forward and backward passes."""
         batch = self._batch(self.source, fetched, self.augmentations, key)

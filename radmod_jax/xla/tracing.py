@@ -1,9 +1,28 @@
-"""Tells a traced call from a direct one, and lays a batch out flat for either."""
+"""Tells a traced call from a direct one and what it is traced for, and lays a batch out flat for either."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import jax
 from jax import Array
+
+_FOR_ACCELERATOR = ContextVar("for_accelerator", default=False)
+is_for_accelerator = _FOR_ACCELERATOR.get
+
+
+@contextmanager
+def for_accelerator() -> Iterator[None]:
+    """What is traced inside is shaped for an accelerator's compiler, as by making repeated blocks a loop.
+
+    Ask `is_for_accelerator` only outside any inner `jit`, which would remember its first answer.
+    """
+    token = _FOR_ACCELERATOR.set(True)
+    try:
+        yield
+    finally:
+        _FOR_ACCELERATOR.reset(token)
 
 
 def traced(*values: object) -> bool:

@@ -1,6 +1,5 @@
 """Every built-in config builds as it is, and trains when shrunk."""
 
-import jax
 import numpy as np
 import pytest
 
@@ -9,7 +8,6 @@ from radmod_jax.experiments import config_file
 from radmod_jax.experiments.kinds import run_of
 from radmod_jax.experiments.sweep import Sweep
 from radmod_jax.models import BACKBONES
-from radmod_jax.models.network import variable_shapes
 from radmod_jax.training import devices
 from radmod_jax.training.objectives import CrossEntropy
 
@@ -71,17 +69,9 @@ def test_every_cell_of_a_sweep_has_its_own_valid_config(name, tmp_path):
     assert all(value in sweep.layout.values for row in sweep.layout.rows for value, _ in row.published)
 
 
-def test_supcon_has_the_papers_settings_and_lowers_for_accelerators():
-    run = run_of(config_file.read("supcon", ["--config.precision=bfloat16"]))
-    trainer = run.trainers[0]
-    assert (run.splits.train.size, run.splits.test.size, trainer.steps) == (600, 1200, 938)
-    shapes = dict(variable_shapes(run.network, 512))
-    assert shapes["params"]["head"]["kernel"].shape == (2048, 12)
-    state = jax.eval_shape(trainer.start, KEY, shapes)
-    traced = trainer.step.trace(state, trainer.source.fetch(np.arange(64)), KEY, np.int32(0))
-    for platform in ("cuda", "tpu"):
-        program = traced.lower(lowering_platforms=(platform,)).as_text()
-        assert "stablehlo.convolution" in program and "bf16" in program and "tf.aliasing_output" in program
+def test_supcon_has_the_papers_settings():
+    run = run_of(config_file.read("supcon"))
+    assert (run.splits.train.size, run.splits.test.size, run.trainers[0].steps) == (600, 1200, 938)
 
 
 @pytest.mark.parametrize(

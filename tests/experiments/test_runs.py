@@ -39,6 +39,9 @@ def test_the_same_command_changes_nothing_and_another_config_is_refused(cli, tin
     before = snapshot(tiny_run)
     command = ("train", "--config", tiny_config, "--workdir", tiny_run)
     assert "Test accuracy" in cli(*command, "--config.data.snr_db=20").out
+    free = ("--config.loop=plain", "--config.stages.probe.validate_steps=5")
+    assert "Test accuracy" in cli(*command, *free).out
+    assert "patience was None" in cli(*command, "--config.stages.probe.patience=5").complaint
     assert "data.snr_db was 20.0, now -5.0" in cli(*command, "--config.data.snr_db", "-5").complaint
     assert snapshot(tiny_run) == before
 

@@ -100,7 +100,7 @@ def test_a_run_stopped_and_then_killed_mid_save_resumes_to_the_same_weights(laun
 
 
 def test_four_devices_give_the_losses_of_one_and_hand_over_to_it(launch, tiny, tiny_run, tmp_path):
-    process = launch(tmp_path, SAVE_OFTEN, devices=4)
+    process = launch(tmp_path, SAVE_OFTEN, "--config.loop=accelerator", devices=4)
     wait_for(lambda: max(saved_steps(tmp_path), default=0) >= 10, process)
     process.terminate()
     finish(process)

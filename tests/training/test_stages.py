@@ -82,7 +82,7 @@ def test_embedding_once_gives_the_same_loss(tiny):
     run = tiny()
     variables, probe, indices = run.starting_weights(), run.trainers[1], np.arange(30, 46)
     assert plan_of(probe, variables, accelerated=False).forms[0] is Embedded
-    table = examples_of(probe, variables)[0].table(Embedded, variables, 16)
+    table = examples_of(probe, variables)[0].table(Embedded, variables, 16, {})
     cached = Embedded(*(column[indices] for column in table))
     direct = one_step(probe, variables, probe.source.fetch(indices))[1]
     assert one_step(probe, variables, cached)[1] == pytest.approx(direct, rel=1e-5)

@@ -11,7 +11,7 @@ from tensorboardX.proto.event_pb2 import Event
 
 from radmod_jax.data import batches
 from radmod_jax.inference import Classifier
-from radmod_jax.training.loop import Stopped, train
+from radmod_jax.training.loop import Stopped
 from radmod_jax.training.monitor import Monitor
 from radmod_jax.training.stage import Stage
 from radmod_jax.training.validation import Point, judge
@@ -29,9 +29,7 @@ OVERFITTING = {
 
 
 def trained(run, workdir):
-    trainee = run.trainee(workdir, lambda: None)
-    train([trainee], run.settings.checkpoint_seconds, run.accelerated)
-    return trainee.result()
+    return run.trained(workdir, claim=lambda: None)
 
 
 def logged(folder, tag):

@@ -13,9 +13,9 @@ from radmod_jax.errors import require
 from radmod_jax.xla.convolution.direct import depthwise, few_channels, patch_product, stock
 from radmod_jax.xla.convolution.windows import Window
 from radmod_jax.xla.convolution.winograd import winograd
+from radmod_jax.xla.tracing import is_for_accelerator
 
 
-@partial(jax.jit, static_argnames=("stride", "padding", "groups"))
 def convolve(x: Array, kernel: Array, stride: int, padding: int, groups: int = 1) -> Array:
     """Correlates `x[batch, height, width, channels]` with `kernel[k, k, channels/groups, features]`."""
     window = Window(x.shape[1:3], len(kernel), stride, padding)
@@ -23,6 +23,13 @@ def convolve(x: Array, kernel: Array, stride: int, padding: int, groups: int = 1
         min(window.positions) > 0,
         f"maps of shape {x.shape} are too small for a kernel of {len(kernel)}: give larger images",
     )
+    if is_for_accelerator() and jax.default_backend() != "cpu":  # a loop would store what both forms save
+        return stock(x, kernel, window, groups)
+    return _by_platform(x, kernel, window, groups)
+
+
+@partial(jax.jit, static_argnames=("window", "groups"))
+def _by_platform(x: Array, kernel: Array, window: Window, groups: int) -> Array:
     return lax.platform_dependent(
         x,
         kernel,
