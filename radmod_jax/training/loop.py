@@ -44,9 +44,9 @@ def train(trainees: Sequence[Trainee], checkpoint_seconds: float, accelerated: b
         for index, trainer in enumerate(trainees[0].trainers):
             while going := [trainee for trainee in trainees if trainee.needs(index)]:
                 with _explaining_lack_of_memory(trainer.name), ExitStack() as resources:
-                    _Stage(going, index, accelerated, width, resources).run(
-                        checkpoint_seconds, stop_requested
-                    )
+                    stage = _Stage(going, index, accelerated, width, resources)
+                    stage.run(checkpoint_seconds, stop_requested)
+                    del stage  # its arrays, before the next stack's are made
     if any(devices.on_any_host([stop_requested.is_set()])):  # it came during the last steps or their saving
         raise Stopped("stopped after the last step; the same command resumes")
 
@@ -68,16 +68,18 @@ class _Stage:
         self.stack = Stack([trainee.member(index) for trainee in trainees], width, accelerated)
 
     def run(self, checkpoint_seconds: float, stop_requested: threading.Event) -> None:
-        last_save = time.monotonic()
+        next_save = time.monotonic() + checkpoint_seconds
         while not (self._failed() or all(monitor.is_over for monitor in self.monitors)):
             done = self._done()
             pauses = np.array(
                 [each.done if each.is_over else each.trainer.next_pause(each.done) for each in self.monitors]
             )
-            due, stop = self._advance(done, pauses, last_save + checkpoint_seconds, stop_requested)
+            due, stop = self._advance(done, pauses, next_save, stop_requested)
             self._validate((done < pauses) & (self._done() == pauses))
             self._save(np.flatnonzero(done < pauses), everything=due or stop or self._failed())
-            last_save = time.monotonic() if due else last_save
+            if due:  # a wide stack is slow to save, and gives that a tenth of its time at most
+                saving = time.monotonic() - self.counted_to
+                next_save = time.monotonic() + max(checkpoint_seconds, 9 * saving * self.is_stacked)
             if stop:
                 raise Stopped(
                     f"stopped at step {self._done().max()} of stage {self.name!r}; the same command resumes"

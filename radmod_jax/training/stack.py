@@ -46,7 +46,8 @@ def plan_of(trainer: Trainer, shapes: Variables, accelerated: bool) -> Plan:
 def examples_of(trainer: Trainer, shapes: Variables) -> tuple[Examples, Examples]:
     """Those of training and of validation, which is augmented only for an objective that compares views."""
     changing = frozenset(shapes["params"]) & (set(trainer.stage.trainable) - {"head"})
-    changing |= {"transform"} & shapes.get("batch_stats", {}).keys() if changing else set()
+    if changing and "transform" in shapes.get("batch_stats", {}):
+        changing |= {"transform"}
 
     def examples(source: Any, count: int | None, augmented: object) -> Examples:
         return Examples(

@@ -2,6 +2,8 @@
 
 import shutil
 import signal
+from functools import partial
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -128,3 +130,11 @@ def test_a_run_stopped_past_its_best_resumes_to_the_same_end(tiny, overfitted, t
         trained(tiny(OVERFITTING), tmp_path)
     for _ in range(2):  # the second time, it must see that the stage is over
         jax.tree.map(np.testing.assert_array_equal, trained(tiny(OVERFITTING), tmp_path)[:3], expected[:3])
+
+
+def test_a_stored_checkpoint_of_format_2_keeps_its_curve_and_best_weights(tiny, overfitted, tmp_path):
+    """It stopped after its best step, and is never regenerated."""
+    stored = Path(__file__).parents[1] / "stored/v2_checkpoint"
+    resumed = trained(tiny(OVERFITTING), shutil.copytree(stored, tmp_path / "run"))
+    assert not (tmp_path / "run/logs/contrastive").exists()
+    jax.tree.map(partial(np.testing.assert_allclose, atol=1e-3), resumed[:3], overfitted[0][:3])
