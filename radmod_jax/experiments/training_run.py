@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import jax
 import numpy as np
@@ -43,8 +44,8 @@ _shapes = lru_cache(maxsize=16)(variable_shapes)  # tracing a deep network takes
 
 @dataclass(frozen=True)
 class TrainingRun(Run[TrainingSettings]):
-    opened: MutableMapping[Any, Any] = field(default_factory=dict, compare=False, kw_only=True)
-    """Stored data by how it is read, which the runs of a stack share."""
+    opened: MutableMapping[Any, Any] = field(default_factory=WeakValueDictionary, compare=False, kw_only=True)
+    """Stored data by how it is read, which the runs of a stack share for as long as one of them holds it."""
 
     @cached_property
     def stored(self) -> StoredSource | None:
