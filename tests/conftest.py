@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import tempfile
@@ -17,9 +18,11 @@ if "PYTEST_XDIST_WORKER" not in os.environ:
     # Most of the suite's time is LLVM's, spent on programs that then run once or twice.
     _older_emitters = "--xla_cpu_use_fusion_emitters=false" * version("jax").startswith("0.10.")
     os.environ["XLA_FLAGS"] = (
-        f"--xla_backend_optimization_level=0 {_older_emitters} {os.environ.get('XLA_FLAGS', '')}"
+        "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true "
+        f"--xla_cpu_parallel_codegen_split_count=1 {_older_emitters} {os.environ.get('XLA_FLAGS', '')}"
     )
 os.environ["HF_HUB_OFFLINE"] = "1"
+gc.set_threshold(100_000)  # JAX's caches grow large, and each full collection walks them
 
 
 class Outcome(NamedTuple):

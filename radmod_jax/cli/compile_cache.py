@@ -24,4 +24,4 @@ def enable() -> None:
     jax.config.update("jax_compilation_cache_dir", folder)
     jax.config.update("jax_compilation_cache_max_size", _MOST_BYTES)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
-    traces.folder = Path(folder, "traces") if jax.config.jax_enable_compilation_cache else None
+    traces.folder = Path(folder, "traces") if jax.config.values["jax_enable_compilation_cache"] else None
