@@ -10,26 +10,19 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from benchmarks.contest import Entry
 from benchmarks.timing import hardware, measure, print_table
 from radmod_jax.xla.operations import product_operations
 
 
-def product_entry(dtype: str) -> Entry:
-    """A large matrix product, counted in floating-point operations."""
+@cache
+def operations(dtype: str = "float32") -> float:
+    """Floating-point operations a second, in a large matrix product."""
     side = 2048 if jax.default_backend() == "cpu" else 8192
     matrix = jnp.asarray(np.random.default_rng(0).standard_normal((side, side), np.float32), dtype)
     precision = "highest" if dtype == "float32" else None
     summed = "float32" if jax.default_backend() == "cpu" else dtype  # else a CPU converts its inputs first
     square = jax.jit(lambda x: jnp.matmul(x, x, precision=precision, preferred_element_type=summed))
-    return Entry("products", partial(square, matrix), 2 * side**3, seconds=0.5)
-
-
-@cache
-def operations(dtype: str = "float32") -> float:
-    """Floating-point operations a second."""
-    entry = product_entry(dtype)
-    return measure(entry.call, entry.items, entry.seconds).rate
+    return measure(partial(square, matrix), 2 * side**3, seconds=0.5).rate
 
 
 @cache

@@ -46,7 +46,7 @@ def predictions(model: str) -> Iterator[Entry]:
 
 def rows() -> Iterator[tuple[object, ...]]:
     for model, batch in MODELS.items():
-        results = contest.run([partial(predictions, model)], together=False, limit=600)
+        results = dict(contest.run([contest.Contender(model, partial(predictions, model))], limit=600))
         one, many = results[f"{model}, one"], results[f"{model}, many"]
         latency = 1000 / one["rate"]
         yield model, batch, many["rate"], latency, one["first_call"], many["compilations"], many["gb"]

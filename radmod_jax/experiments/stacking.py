@@ -65,7 +65,7 @@ class Stacker:
             if own.plans not in self._widths and len(alike) >= fewest:
                 tables = max(profile.table_bytes for profile in alike.values())
                 most = memory.most_runs(first.trainers, first.shapes, tables)
-                self._widths[own.plans] = _even_width(len(alike), most)
+                self._widths[own.plans] = even_width(len(alike), most)
             width = self._widths.get(own.plans, 1)
             stack = sorted(alike, key=lambda path: alike[path].steps)[:width]
             if len(stack) < fewest:
@@ -75,7 +75,7 @@ class Stacker:
             return stack
         except OutOfMemory:
             announce("going on with fewer cells at once, as the devices ran out of memory")
-            self._widths[own.plans] = _even_width(len(alike), self._widths[own.plans] // 2)
+            self._widths[own.plans] = even_width(len(alike), self._widths[own.plans] // 2)
         except (*ACCELERATION_FAULTS, ValueError) as error:
             announce(f"going on with one cell at a time, after: {first_line(error)}")
             self._widths[own.plans] = 1
@@ -120,7 +120,7 @@ class Stacker:
         return self._profiles.get(path)
 
 
-def _even_width(count: int, most: int) -> int:
+def even_width(count: int, most: int) -> int:
     """The slots of the fewest equal stacks, of at most `most`, that hold `count` runs on all the devices."""
     devices = jax.device_count()
     if most < devices:

@@ -46,7 +46,8 @@ def read_predictions(place: Path) -> Predictions:
     path = place if place.is_file() else place / PREDICTIONS
     require(
         path.is_file(),
-        f"{place}: no {PREDICTIONS} there; name a finished run, or score a model with radmod evaluate --out",
+        f"{place}: no {PREDICTIONS} there; name a finished run, such as a sweep's cells/ROW/seed0, "
+        "or score a model with radmod evaluate --out",
     )
     try:
         with path.open(newline="", encoding="utf-8-sig") as file:
