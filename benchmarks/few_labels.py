@@ -2,6 +2,7 @@
 
 python -m benchmarks.few_labels radar --snr -5 0 5 --per-class 25 50
 python -m benchmarks.few_labels other-pulses other-streams --per-class 5 50 --base auto
+python -m benchmarks.few_labels real-pulses hardware-pulses --per-class 5 50
 """
 
 import argparse
@@ -18,7 +19,18 @@ from radmod_jax.report.metrics import calibration_error, wilson_interval
 STAND_INS = stand_in_waveforms.DEVELOPMENT | stand_in_waveforms.HELD_OUT
 OWN_SETS = {"radar": (-5, 0, 5), "sig1024": (0, 10)}  # with their default SNRs
 TEST_SIGNALS = 1200
-HEADER = ("Set", "SNR, dB", "A class", "Test, %", "Estimate, %", "Calibration error", "Fit, s", "Signals/s")
+HEADER = (
+    "Set",
+    "SNR, dB",
+    "A class",
+    "Test, %",
+    "Unknown, %",
+    "Wrong above 0.9, %",
+    "Estimate, %",
+    "Calibration error",
+    "Fit, s",
+    "Signals/s",
+)
 
 
 def examples(name: str, seed: int, per_class: int, snr_db: float) -> tuple[list[np.ndarray], list[str]]:
@@ -42,12 +54,15 @@ def trial(name: str, snr_db: float, per_class: int, base: str | None, seed: int)
     classifier.predict(signals)
     rate = len(signals) / (time.perf_counter() - start)
     correct = np.array(prediction.labels) == names
+    refused = np.array(prediction.labels) == "unknown"
     estimate = classifier.notes["cross_validation"]
     return (
         name,
         f"{snr_db:g}",
         per_class,
         percent(correct.mean(), wilson_interval(correct.sum(), len(correct))),
+        f"{100 * refused.mean():.1f}",
+        f"{100 * np.mean(~correct & ~refused & (prediction.confidence > 0.9)):.1f}",
         percent(estimate["accuracy"], estimate["interval"]),
         f"{calibration_error(prediction.confidence, correct):.3f}",
         seconds,

@@ -23,6 +23,8 @@ class Family(NamedTuple):
     carrier: tuple[float, float]
     snrs_db: tuple[float, ...]
     record: int = 0  # if set, each signal lies at a random delay in a noisy record of this length
+    real: bool = False  # only the in-phase part is sampled, so the SNR is that of real signal to real noise
+    hardware: bool = False  # a transmitter's and a receiver's faults are added
 
 
 def draw(family: Family, seed: int, per_class: int, snr_db: float) -> tuple[list[np.ndarray], list[str]]:
@@ -33,14 +35,26 @@ def draw(family: Family, seed: int, per_class: int, snr_db: float) -> tuple[list
     for name in names:
         length = int(rng.integers(*family.lengths, endpoint=True))
         iq = family.shapes[name](rng, length).astype(complex)
+        iq = _through_hardware(rng, iq) if family.hardware else iq
+        length = len(iq)
         iq *= _turns(rng.uniform(*family.carrier) * np.arange(length) + rng.uniform())
         iq /= np.sqrt(np.mean(np.abs(iq) ** 2))
         if family.record:
             delay = rng.integers(family.record - length)
             iq = np.pad(iq, (delay, family.record - length - delay))
         noise = rng.normal(size=(len(iq), 2)) @ [1, 1j] * np.sqrt(0.5 * 10 ** (-snr_db / 10))
-        signals.append((iq + noise).astype(np.complex64))
+        noisy = (iq + noise).astype(np.complex64)
+        signals.append(noisy.real if family.real else noisy)
     return signals, names
+
+
+def _through_hardware(rng: Generator, iq: np.ndarray) -> np.ndarray:
+    """Loose edges, a filter, an echo, a drifting carrier and phase noise."""
+    iq = np.pad(iq, rng.integers(len(iq) // 12, size=2))
+    iq = signal.lfilter(*signal.butter(4, rng.uniform(0.08, 0.2), fs=1), iq)
+    iq += rng.uniform(0, 0.4) * _turns(rng.uniform(size=1)) * np.roll(iq, rng.integers(1, 12))
+    drift = rng.normal(0, 0.2) * np.linspace(-1, 1, len(iq)) ** 2
+    return iq * _turns(drift + np.cumsum(rng.normal(0, 0.001, len(iq))))
 
 
 def _turns(cycles: np.ndarray) -> np.ndarray:
@@ -159,10 +173,52 @@ _OTHER_PULSES = {
     "zadoff-chu": code(_zadoff_chu(5, 37), _zadoff_chu(2, 17)),
     "tone": code([0]),
 }
+
+
+def _square_codes(phase: Callable[[np.ndarray, np.ndarray, int], np.ndarray], orders=(6, 7, 8)) -> Shape:
+    """Codes of M² chips, whose `phase` in cycles depends on the step, the place within it, and M."""
+    return code(*(phase(*np.divmod(np.arange(order**2), order), order) for order in orders))
+
+
+def _polytime(phase: Callable[[Generator, np.ndarray], np.ndarray]) -> Shape:
+    """A `phase` in cycles, of the time from 0 to 1, rounded down to two states."""
+    return lambda rng, n: _turns(np.floor(2 * phase(rng, np.arange(n) / n)) / 2)
+
+
+def _segments(slope: Callable[[np.ndarray, int], np.ndarray]) -> Shape:
+    def phase(rng: Generator, u: np.ndarray) -> np.ndarray:
+        count = rng.integers(4, 7)
+        return (count * u % 1) * slope(np.floor(count * u), count)
+
+    return _polytime(phase)
+
+
+def _either_way(shape: Shape) -> Shape:
+    return lambda rng, n: shape(rng, n) ** rng.choice([1, -1])
+
+
+_BARKER = ("+++--+-", "+++---+--+-", "+++++--++-+-+")
+_LPI_BAND = (0.05, 0.1)
+_LPI = {
+    "LFM": _either_way(sweep(lambda u: u, _LPI_BAND)),
+    "NLFM": _either_way(sweep(lambda u: (2 * u - 1) ** 2, _LPI_BAND)),
+    "Barker": code(*([(sign == "-") / 2 for sign in signs] for signs in _BARKER)),
+    "Frank": _square_codes(lambda j, i, m: i * j / m),
+    "P1": _square_codes(lambda j, i, m: (2 * j + 1 - m) * (j * m + i) / (2 * m)),
+    "P2": _square_codes(lambda j, i, m: -(2 * i + 1 - m) * (2 * j + 1 - m) / (4 * m), (6, 8)),
+    "P3": _square_codes(lambda j, i, m: (j * m + i) ** 2 / (2 * m**2)),
+    "P4": _square_codes(lambda j, i, m: (j * m + i) * ((j * m + i) / m**2 - 1) / 2),
+    "T1": _segments(lambda segment, count: segment),
+    "T2": _segments(lambda segment, count: segment - (count - 1) / 2),
+    "T3": _polytime(lambda rng, u: rng.uniform(*_LPI_BAND) * len(u) * u**2 / 2),
+    "T4": _polytime(lambda rng, u: rng.uniform(*_LPI_BAND) * len(u) * (u**2 - u) / 2),
+}
 _FAST, _SLOW = (4, 6), (7, 12)
 
 DEVELOPMENT = {
     "pulses": Family(_PULSES, (300, 700), (-0.3, 0.3), (-5, 5)),
+    "real-pulses": Family(_LPI, (512, 1024), (0.1, 0.35), (-4,), real=True),
+    "hardware-pulses": Family(_LPI, (512, 1024), (-0.2, 0.2), (-4,), hardware=True),
     "delayed-pulses": Family(_PULSES, (300, 600), (-0.3, 0.3), (-5, 5), record=1024),
     "streams": Family(
         {

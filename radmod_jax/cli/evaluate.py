@@ -133,6 +133,9 @@ def evaluate(
     print(f"Macro F1 {metrics['macro_f1']:.2%}")
     print(f"Expected calibration error {metrics['calibration_error']:.3f}")
     print(f"Wrong with confidence above 90%: {metrics['confidently_wrong']}")
+    if metrics["refused"]:
+        scored = "; on a paper's set, the likeliest class is scored" * metrics["by_likeliest_class"]
+        print(f"Unlike the model's examples, so {UNKNOWN}: {metrics['refused']}{scored}")
 
 
 def _print_answers(answers: list[dict[str, Any]]) -> None:

@@ -1,6 +1,6 @@
 """An array of signals beside an array of their labels, in a NumPy, MATLAB or HDF5 file."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -124,6 +124,10 @@ def _numbered(labels: np.ndarray, names: np.ndarray | None, is_matlab: bool) -> 
     return named, numbers
 
 
+def _is_real(array: LazyArray) -> bool:
+    return not (samples.is_complex(array.dtype) or 2 in array.shape)
+
+
 def _signals(
     arrays: Mapping[str, LazyArray], variable: str | None, count: int, labels: str, choice: int | None
 ) -> tuple[int, Any]:
@@ -131,10 +135,10 @@ def _signals(
 
     def layouts(array: LazyArray) -> list[tuple[int, int, int | None]]:
         axes = [axis for axis, size in enumerate(array.shape) if size != 1]
-        twos: Iterable[int | None] = [axis for axis in axes if array.shape[axis] == 2]
+        twos: list[int | None] = [axis for axis in axes if array.shape[axis] == 2]
         return [
             (record, time, pair)
-            for pair in ([None] if samples.is_complex(array.dtype) else twos)
+            for pair in ([None] if samples.is_complex(array.dtype) else twos or [None])
             for record in axes
             for time in axes
             if array.shape[record] == count and sorted({record, time, pair} - {None}) == axes  # type: ignore[type-var]
@@ -143,6 +147,8 @@ def _signals(
 
     fitting = [name for name in arrays if name != labels and layouts(arrays[name])]
     chosen = [name for name in fitting if not variable or key_of(variable) == key_of(name)]
+    # A real matrix may be a part of I/Q signals or their metadata, so it is the last resort.
+    chosen = [name for name in chosen if not _is_real(arrays[name])] or chosen
     require(
         len(chosen) == 1,
         f"give --variable one array of {count} I/Q signals, or two as I,Q, as {labels} has labels; it has "
@@ -161,6 +167,7 @@ def _signals(
         before = (slice(None),) * record
         stored = np.stack([array[(*before, row)] for row in rows], record) if record else array.take(rows, 0)
         stored = np.moveaxis(stored, order, range(len(order))).reshape(len(rows), array.shape[time], -1)
-        return samples.decode(stored[..., 0]) if pair is None else samples.decode(stored, -1)
+        signals = samples.decode(stored[..., 0]) if pair is None else samples.decode(stored, -1)
+        return signals if np.iscomplexobj(signals) else np.stack([samples.analytic(row) for row in signals])
 
     return array.shape[time], take

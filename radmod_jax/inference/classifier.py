@@ -2,10 +2,10 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,11 +19,12 @@ from radmod_jax.errors import blaming, require
 from radmod_jax.inference import folder
 from radmod_jax.inference.architecture import Architecture
 from radmod_jax.inference.contract import InputContract
-from radmod_jax.inference.decision import UNKNOWN, confidence_of_unknown
+from radmod_jax.inference.decision import UNUSUAL, Naming, doubted
 from radmod_jax.inference.designs import CLASSIFIERS
 from radmod_jax.inference.familiarity import FEATURES, Familiarity
 from radmod_jax.inference.inputs import SignalError, as_rows, length_fault, padded
 from radmod_jax.inference.noise_level import noise_share, with_noise_share
+from radmod_jax.inference.pure import logits_of
 from radmod_jax.models.base import DType
 from radmod_jax.models.network import Network, Variables, input_shapes, variable_shapes
 from radmod_jax.parts import Table
@@ -47,7 +48,7 @@ class Prediction(_Pair):
 
     @cached_property
     def confidence(self) -> np.ndarray:
-        """The probability of each label. A signal too unlike the examples is "unknown" with 0.5 to 0.9."""
+        """The probability of each label. It falls to 0.5 where the model starts to say "unknown"."""
         return self.probabilities.max(-1)
 
 
@@ -120,11 +121,10 @@ class Classifier:
     def predict(self, iq: Any, lengths: Any = None) -> Prediction:
         """Names each signal by its likeliest class, or "unknown" if it is unlike the model's examples."""
         _, logits, strangeness = self.assess(iq, lengths)
-        refused = np.flatnonzero(strangeness > 1)
         prediction = Prediction([self.classes[best] for best in logits.argmax(-1)], softmax(logits))
-        prediction.confidence[refused] = confidence_of_unknown(strangeness[refused])
-        for index in refused:
-            prediction.labels[index] = UNKNOWN
+        labels, confidence = prediction.labels, prediction.confidence
+        for row in np.flatnonzero(strangeness > UNUSUAL):
+            labels[row], confidence[row] = doubted(Naming(labels[row], confidence[row]), strangeness[row])[:2]
         return prediction
 
     def embed(self, iq: Any, lengths: Any = None) -> np.ndarray:
@@ -144,7 +144,7 @@ class Classifier:
             return Assessment(spaces[FEATURES], logits, np.zeros(len(rows)))
         likeliest = logits.argmax(-1)
         strangeness = known.strangeness(spaces, likeliest)
-        far = np.flatnonzero(strangeness > 1)
+        far = np.flatnonzero(strangeness > UNUSUAL)
         shares = np.array([noise_share(rows[index]) for index in far])
         strangeness[far] = known.strangeness(
             {name: x[far] for name, x in spaces.items()}, likeliest[far], shares
@@ -157,6 +157,14 @@ class Classifier:
             lesser = np.minimum(known.strangeness(again, likeliest[clean]), strangeness[clean])
             strangeness[clean[kept]] = lesser[kept]
         return Assessment(spaces[FEATURES], logits, strangeness)
+
+    def pure(self) -> tuple[Callable[..., Array], Variables]:
+        """`apply` and `params`. `apply(params, iq, lengths=None)` gives the logits of `iq[..., samples]`.
+
+        It works under `jit`, `vmap` and `grad`. It checks only shapes, and never says "unknown". Without
+        `lengths`, every sample counts.
+        """
+        return partial(logits_of, self.network, self.contract, self.variables), self.variables["params"]
 
     def save(self, path: str | Path) -> None:
         """Writes the model folder, in place of any model there."""

@@ -1,7 +1,7 @@
 """From a signal's probabilities to its name, saying no more than the evidence supports."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from radmod_jax.inference.contract import InputContract, Pieces
 from radmod_jax.parts import check_choice
@@ -16,6 +16,7 @@ FAMILIES = {
 }
 NOISE = "noise"
 RUNNERS_UP = 3
+UNUSUAL = 0.5  # the strangeness past which a signal loses confidence
 _CLASS_CERTAINTY = 0.55
 _FAMILY_CERTAINTY = 0.7
 _DOUBT = 0.12  # for "unknown", whose training signals only roughly resemble real out-of-distribution ones
@@ -53,15 +54,16 @@ def decide(probabilities: dict[str, float], pieces: Pieces, contract: InputContr
     return unknown
 
 
-def confidence_of_unknown(strangeness: Any) -> Any:
-    """Even odds at the limit. The model has seen no foreign signal, so it never claims more than 0.9."""
-    return 0.9 - 0.4 / strangeness**2
+def doubted(naming: Naming, strangeness: float) -> Naming:
+    """Less sure as a signal nears the limit of the model's examples, and "unknown" past it.
 
-
-def refused(probabilities: dict[str, float], strangeness: float) -> Naming:
-    """For a signal too unlike the model's examples."""
-    ranked = sorted(probabilities.items(), key=lambda each: -each[1])
-    return Naming(UNKNOWN, confidence_of_unknown(strangeness), tuple(ranked[:RUNNERS_UP]))
+    The odds are even at the limit. The model has seen no foreign signal, so it claims at most 0.9 for one.
+    """
+    if strangeness > 1:
+        others = ((naming.label, naming.confidence),) * (naming.label not in (UNKNOWN, *FAMILIES))
+        return Naming(UNKNOWN, 0.9 - 0.4 / strangeness**2, (*others, *naming.runners_up)[:RUNNERS_UP])
+    most = 1 - 0.5 * (strangeness - UNUSUAL) / (1 - UNUSUAL)
+    return naming._replace(confidence=most) if most < naming.confidence else naming
 
 
 def members_of(chosen: Sequence[str], classes: Sequence[str]) -> list[str]:

@@ -19,17 +19,15 @@ FEATURES = "features"
 MOST_ANCHORS = 256  # of a class
 
 _REFUSED = 0.002  # of its own signals: the aim is low, so that 2% holds for each class and SNR
-_SPARE = 0.06  # signals more, where folds lacked some anchors and so overstate the distances
+_SPARE = 0.02  # signals more, where folds lacked some anchors and so overstate the distances
 _FEWEST_ANCHORS = 3
 _STORED_VALUES = 2**20
 _NEIGHBOURS = 5
-_NEAR = (
-    0.5  # of a class's variance, added to squared distances so that a tight cluster makes nothing look far
-)
+_NEAR = 0.5  # of a class's variance: added to squared distances, or a tight cluster makes all look far
 _WIDEST_WHITENED, _RIDGE = 512, 0.1
 _PRIOR_EXAMPLES = 8  # what all classes' variance is worth in one class's
-_LEAST_MARGIN = 0.1
-_NOISE_ALLOWANCE, _MOST_ALLOWANCE = 1.0, 1.2
+_LEAST_MARGIN = 0.1  # this and the allowances are in log squared distance
+_NOISE_ALLOWANCE, _MOST_ALLOWANCE = 2.0, 1.2
 _AT_ONCE = 1024
 
 
@@ -54,7 +52,7 @@ class Anchors(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """What a model stores to say "unknown". `docs/classify.md` describes it."""
+    """What a model stores to say "unknown". `docs/unknown.md` describes it."""
 
     anchors: dict[str, Anchors]
     weights: dict[str, float]  # of each space's distance
@@ -137,7 +135,10 @@ def learn_familiarity(
     held_out = held_out[:, np.isfinite(held_out[0, np.arange(len(truths)), truths])]
     if held_out.shape[1] < 4:
         return None
-    weights = 1 / (held_out.min(2).std(1) + 0.01)
+    # A space in which the next class lies far off, for the spread, is likely to show foreign signals too.
+    nearest, second = np.moveaxis(np.sort(held_out)[..., :2], -1, 0)
+    spread = nearest.std(1) + 0.01
+    weights = (np.minimum(np.median(second - nearest, 1), 10) / spread + 0.3) / spread
     weights /= weights.sum()
     distances = (weights[:, None, None] * held_out).sum(0).min(1)
     typical = float(np.median(distances))

@@ -10,7 +10,7 @@ from radmod_jax.errors import RadmodError
 from radmod_jax.inference.classifier import Classifier
 from radmod_jax.inference.contract import Pieces
 from radmod_jax.inference.contract.segments import Segment
-from radmod_jax.inference.decision import NOISE, UNKNOWN, Naming, members_of, refused
+from radmod_jax.inference.decision import NOISE, UNKNOWN, UNUSUAL, Naming, doubted, members_of
 from radmod_jax.inference.designs import rule_for
 from radmod_jax.inference.inputs import SignalError
 from radmod_jax.measurement.signals import measure_pieces, measure_signal
@@ -26,7 +26,7 @@ class Judgement(NamedTuple):
     windows: list[np.ndarray]
     features: np.ndarray
     logits: np.ndarray
-    unrefused: Naming  # the naming, had it not been too unlike the model's examples
+    trusting: Naming  # the naming, were the signal taken to be of one of the model's classes
 
 
 def name_signals(
@@ -87,14 +87,13 @@ def judge(
         ):
             return (Naming(UNKNOWN, float(1 - share)),) * 2
         pooled = contract.pooled(among_allowed[own], group, allowed_idle)
-        probabilities = dict(zip(allowed_names, pooled.tolist(), strict=True))
-        naming = rule(probabilities, pieces, contract)
-        distance = contract.median(strangeness[own], group) if strangeness[own].max() > 1 else 0
-        return refused(probabilities, distance) if distance > 1 else naming, naming
+        naming = rule(dict(zip(allowed_names, pooled.tolist(), strict=True)), pieces, contract)
+        is_usual = strangeness[own].max() <= UNUSUAL
+        return naming if is_usual else doubted(naming, contract.median(strangeness[own], group)), naming
 
     judged = []
     for pieces, group, end in zip(signals, windows, ends, strict=True):
         own = slice(end - len(group), end)
-        naming, unrefused = namings(pieces, group, own)
-        judged.append(Judgement(naming, group, features[own], logits[own], unrefused))
+        naming, trusting = namings(pieces, group, own)
+        judged.append(Judgement(naming, group, features[own], logits[own], trusting))
     return judged

@@ -16,6 +16,11 @@ def noise_share(iq: np.ndarray) -> float:
     return _floor(iq)[0]
 
 
+def is_analytic(iq: np.ndarray) -> bool:
+    """Whether it lacks even noise at negative frequencies, as the analytic form of a real signal does."""
+    return _floor(iq)[1]
+
+
 def with_noise_share(iq: np.ndarray, share: float) -> np.ndarray:
     """With noise added, like its own, to reach that `noise_share`. A signal always gets the same noise."""
     own, one_sided = _floor(iq)

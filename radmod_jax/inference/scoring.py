@@ -146,9 +146,9 @@ def score(classifier: Classifier, source: Source, title: str = "test", window: i
             except SignalError as error:
                 raise error.within(source, len(rows)) from None
             for (_, label, snr_db), judgement in zip(batch, judged, strict=True):
-                naming, windows, features, logits, unrefused = judgement
-                refused = naming is not unrefused
-                naming = next(heard, None) or (unrefused if by_likeliest else naming)
+                naming, windows, features, logits, trusting = judgement
+                refused = naming.label != trusting.label
+                naming = next(heard, None) or (trusting if by_likeliest else naming)
                 truth, label = truths[label], numbers[truths[label]]
                 correct = naming.label == (truth if truth in classifier.classes else UNKNOWN)
                 if windows and len(rows) in plotted:

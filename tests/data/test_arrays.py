@@ -80,6 +80,14 @@ def test_options_name_the_arrays_in_a_config(tiny, tmp_path, noise):
     assert len(set(run.stored.groups)) == 39 and run.stored.groups[0] == run.stored.groups[1]
 
 
+def test_real_signals_come_in_analytic_form_unless_the_file_has_iq(tmp_path):
+    tones = np.exp(1j * np.arange(1, 6)[:, None] / 2 * np.arange(400))
+    source = open_labelled(save(tmp_path / "a.npz", x=tones.real, y=NUMBERS))
+    np.testing.assert_allclose(source.fetch(np.arange(5)).iq[:, 100:300], tones[:, 100:300], atol=0.02)
+    source = open_labelled(save(tmp_path / "b.npz", x=tones.conj(), settings=np.ones((5, 3)), y=NUMBERS))
+    np.testing.assert_allclose(source.example(0), tones[0].conj(), atol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("name", "shape", "others", "cause"),
     [

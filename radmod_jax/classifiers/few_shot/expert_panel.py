@@ -15,10 +15,11 @@ from radmod_jax.errors import require
 from radmod_jax.models.base import Encoder
 from radmod_jax.xla.chunking import in_chunks
 
-Kind = Literal["templates", "kernel", "pairs"]
+Kind = Literal["templates", "ranked_templates", "kernel", "pairs"]
 Arrays = Mapping[str, Any]
 
 SHORTLIST = 20  # templates that are matched again with warps
+_CLOSE = 0.04  # a shortfall that noise can make
 _VALUES_PER_CELL = 512  # held while one pulse is matched
 
 
@@ -35,6 +36,13 @@ def template_scores(stored: Arrays, views: Arrays, view: str) -> Array:
 
     shares = in_chunks(match, _VALUES_PER_CELL * templates.shape[1], views[view])
     return shares / (1 - views[f"{view}_noise"][:, None, None])
+
+
+def ranked_template_scores(stored: Arrays, views: Arrays, view: str) -> Array:
+    """`template_scores`, and their shortfalls from the best class's, which part codes that nearly match."""
+    shares = template_scores(stored, views, view)
+    shortfall = shares / (shares.max(2, keepdims=True) + 1e-12) - 1
+    return jnp.concatenate([shares, jnp.arcsinh(shortfall / _CLOSE)], 1)
 
 
 def kernel_scores(stored: Arrays, views: Arrays, view: str) -> Array:
@@ -54,6 +62,7 @@ def pair_scores(stored: Arrays, views: Arrays, view: str) -> Array:
 
 SCORES: dict[Kind, Callable[[Arrays, Arrays, str], Array]] = {
     "templates": template_scores,
+    "ranked_templates": ranked_template_scores,
     "kernel": kernel_scores,
     "pairs": pair_scores,
 }
@@ -76,7 +85,7 @@ class Expert:
     def shapes(self, width: int, classes: int) -> dict[str, tuple[int, ...]]:
         """Of the arrays it stores, for a view that is `width` wide."""
         by_row, by_class = (self.rows, width), (self.rows, classes)
-        if self.kind == "templates":
+        if self.kind.endswith("templates"):
             return {"real": by_row, "imag": by_row, "owners": by_class}
         if self.kind == "kernel":
             return {"mean": (width,), "scale": (width,), "anchors": by_row, "weights": by_class}

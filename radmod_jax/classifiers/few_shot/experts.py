@@ -20,6 +20,7 @@ Learner = Callable[[np.ndarray], Stored]
 
 IMAGES = ("spectrogram", "ambiguity")
 MOST_EXEMPLARS = 64  # of a class for its templates, since aligning them costs the square
+_FEWEST_RANKED = 30  # examples of a class; with fewer, the stack overfits the extra scores
 _ROW_ARRAYS = ("owners", "anchors")  # either has a row for each template or anchor
 _SCORES = {kind: jax.jit(function, static_argnames="view") for kind, function in SCORES.items()}
 
@@ -50,6 +51,7 @@ def _candidates(
     for view in ("statistics", *(view for view in views if view.startswith("base_"))):
         yield "pairs", view, on(view, fit_pairs)
         yield "kernel", view, on(view, fit_kernel)
+    kind: Kind = "ranked_templates" if np.median(np.bincount(labels)) >= _FEWEST_RANKED else "templates"
     for span in spans:
         for view in (f"{span}_{image}" for image in IMAGES):
             yield "kernel", view, on(view, fit_kernel)
@@ -58,7 +60,7 @@ def _candidates(
             for label in range(labels.max() + 1)
         ]
         if templates.repeats(alignments):
-            yield "templates", span, partial(templates.fit_templates, alignments)
+            yield kind, span, partial(templates.fit_templates, alignments)
 
 
 def _exemplars(in_class: np.ndarray, folds: np.ndarray) -> np.ndarray:
@@ -97,7 +99,7 @@ def _resized(kind: Kind, stored: Stored, rows: int) -> Stored:
     """With rows of zeros, which score nothing, so that all folds share one compiled shape or a few."""
     if kind == "pairs":
         return stored
-    step = rows + 32 * (kind == "templates")  # fewer examples may merge less, and so give more templates
+    step = rows + 32 * (kind != "kernel")  # fewer examples may merge less, and so give more templates
     return {
         name: np.pad(array, ((0, -len(array) % step), (0, 0))) if array.ndim == 2 else array
         for name, array in stored.items()

@@ -47,8 +47,8 @@ def fit(
     """Learns your own classes from a few labelled signals each, typically 5 to 50.
 
     Args:
-      iq: a `[batch, samples]` complex array, or a list of signals of any lengths. Or labelled data, as a
-        path or from `data.open_labelled`, which brings its own names, lengths, groups and intake.
+      iq: a `[batch, samples]` array, complex or real, or a list of signals of any lengths. Or labelled data,
+        as a path or from `data.open_labelled`, which brings its own names, lengths, groups and intake.
       names: each signal's class. The classifier's classes are these as text, in sorted order.
       lengths: the samples in each row. By default, trailing zeros are padding.
       base: a model whose features join the learner's own if cross-validation finds that they help: a
@@ -133,7 +133,7 @@ def _spaces(seen: Survey, kept: list[Trained]) -> dict[str, np.ndarray]:
     experts = [member.expert for member in kept]
     # The statistics are slow, and add little on pulses that match templates.
     if any(each.view == "statistics" for each in experts) or all(
-        each.kind != "templates" for each in experts
+        each.view not in seen.spans for each in experts
     ):
         views.append("statistics")
     scores = np.concatenate([member.held_out for member in kept], 1)

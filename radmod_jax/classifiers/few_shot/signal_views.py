@@ -14,7 +14,7 @@ from jax import Array
 from radmod_jax.classifiers.few_shot.features import pulse_shape
 from radmod_jax.classifiers.few_shot.features.signal_extent import find_bands, find_extent
 from radmod_jax.classifiers.few_shot.features.stream_statistics import stream_statistics
-from radmod_jax.dsp.arithmetic import power
+from radmod_jax.dsp.arithmetic import power, unit_power
 from radmod_jax.dsp.band import Band
 from radmod_jax.dsp.estimators import Estimators
 from radmod_jax.dsp.mixers import mix_down
@@ -41,6 +41,11 @@ class Place(NamedTuple):
     start: Array  # of the burst
     duration: Array
     step: Array  # the decimation that the full band allows
+
+
+def halved(iq: Array, lengths: Array) -> tuple[Array, Array]:
+    """Every other sample, at unit power."""
+    return unit_power(iq[:, ::2], (lengths + 1) // 2), (lengths + 1) // 2
 
 
 def locate(iq: Array, length: Array, frame: int, estimators: Estimators = ESTIMATORS) -> Place:
@@ -111,6 +116,9 @@ class SignalViews(Transform):
     statistics: bool = True
     """Whether to give that view, which is slow to trace."""
 
+    analytic: bool = False
+    """Whether its signals were real. Every other sample then holds all of one, and has white noise."""
+
     estimators: Estimators = ESTIMATORS
 
     bases: tuple[tuple[str, str], ...] = ()
@@ -131,7 +139,7 @@ class SignalViews(Transform):
             place = locate(iq, length, self.frame, self.estimators)
             return describe(*cut(iq, place, self.cells, self.window), place, self.statistics, self.estimators)
 
-        views = jax.vmap(one)(iq, lengths)
+        views = jax.vmap(one)(*(halved(iq, lengths) if self.analytic else (iq, lengths)))
         for name, description in self.bases:
             network, samples = _base_network(description)
             head = jnp.pad(iq, ((0, 0), (0, max(samples - iq.shape[1], 0))))[:, :samples]

@@ -9,10 +9,11 @@ import jax
 import numpy as np
 from jax import Array
 
-from radmod_jax.classifiers.few_shot.signal_views import LARGEST, SPANS, Place, cut, describe, locate
+from radmod_jax.classifiers.few_shot.signal_views import LARGEST, SPANS, Place, cut, describe, halved, locate
 from radmod_jax.dsp.arithmetic import unit_power
 from radmod_jax.inference.classifier import Classifier
 from radmod_jax.inference.inputs import padded
+from radmod_jax.inference.noise_level import is_analytic
 
 BATCH = 32
 BATCH_SAMPLES = 2**17
@@ -29,7 +30,8 @@ def survey(rows: list[np.ndarray]) -> Survey:
     """Reads no labels, so cross-validation may come after it."""
     lengths = np.array([len(row) for row in rows])
     samples = int(min(-(-lengths.max() // 64) * 64, max(4096, 4 * _power_of_two(np.median(lengths)))))
-    frame = _size("frame", np.median(lengths) / 4)
+    analytic = all(is_analytic(row) for row in rows if np.isfinite(row).all())
+    frame = _size("frame", np.median(lengths) / (8 if analytic else 4))
 
     def over_signals(function: Callable[..., Any], *arrays: Any) -> Any:
         order, results = [], []
@@ -40,13 +42,15 @@ def survey(rows: list[np.ndarray]) -> Survey:
             order += indices
         return _take(_join(results), np.argsort(order))
 
-    places = over_signals(partial(_locate, frame=frame))
+    places = over_signals(partial(_locate, frame=frame, analytic=analytic))
     cells = _size("cells", max(1.6 * np.quantile(places.band.width * places.duration, 0.9), 64))
     window = _size("window", np.quantile(places.duration / places.step, 0.9))
-    excerpts = over_signals(partial(_cut, cells=cells, window=window), places)
-    spans = SPANS if np.mean(places.duration < 0.97 * lengths) > 0.1 else SPANS[:1]
+    excerpts = over_signals(partial(_cut, cells=cells, window=window, analytic=analytic), places)
+    spans = SPANS if np.mean(places.duration < 0.97 * places.length) > 0.1 else SPANS[:1]
     views = in_batches(_describe, (*excerpts, places))
-    return Survey(samples, {"frame": frame, "cells": cells, "window": window}, views, spans)
+    return Survey(
+        samples, {"frame": frame, "cells": cells, "window": window, "analytic": analytic}, views, spans
+    )
 
 
 def base_view(base: Classifier, rows: list[np.ndarray]) -> np.ndarray:
@@ -90,14 +94,20 @@ def _size(field: str, least: float) -> int:
     return int(np.clip(_power_of_two(least), 32, LARGEST[field]))
 
 
-@partial(jax.jit, static_argnames="frame")
-def _locate(iq: Array, lengths: Array, frame: int) -> Place:
-    return jax.vmap(partial(locate, frame=frame))(unit_power(iq, lengths), lengths)
+@partial(jax.jit, static_argnames=("frame", "analytic"))
+def _locate(iq: Array, lengths: Array, frame: int, analytic: bool) -> Place:
+    return jax.vmap(partial(locate, frame=frame))(*_levelled(iq, lengths, analytic))
 
 
-@partial(jax.jit, static_argnames=("cells", "window"))
-def _cut(iq: Array, lengths: Array, places: Place, cells: int, window: int) -> tuple[Array, Array]:
-    return jax.vmap(partial(cut, cells=cells, window=window))(unit_power(iq, lengths), places)
+@partial(jax.jit, static_argnames=("cells", "window", "analytic"))
+def _cut(
+    iq: Array, lengths: Array, places: Place, cells: int, window: int, analytic: bool
+) -> tuple[Array, Array]:
+    return jax.vmap(partial(cut, cells=cells, window=window))(_levelled(iq, lengths, analytic)[0], places)
+
+
+def _levelled(iq: Array, lengths: Array, analytic: bool) -> tuple[Array, Array]:
+    return halved(iq, lengths) if analytic else (unit_power(iq, lengths), lengths)
 
 
 _describe = jax.jit(jax.vmap(describe))

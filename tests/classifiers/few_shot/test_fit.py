@@ -22,15 +22,15 @@ def noise(rng, shape, power):
     return rng.normal(size=(*shape, 2)) @ [1, 1j] * np.sqrt(power / 2)
 
 
-def pulse(rng, name, length):
+def pulse(rng, name, length, noise_power=0.7, carriers=(-0.4, 0.4)):
     time = np.arange(length) / length
     if name == "sweep":
         shape = np.exp(1j * np.pi * rng.uniform(12, 18) * time**2)
     else:
         chips = rng.choice([-1, 1], 15) if name == "random chips" else CODES[NAMES.index(name)]
         shape = chips[(15 * time).astype(int)]
-    carrier = np.exp(2j * np.pi * (rng.uniform(-0.4, 0.4) * np.arange(length) + rng.uniform()))
-    return shape * carrier + noise(rng, (length,), 0.7)
+    carrier = np.exp(2j * np.pi * (rng.uniform(*carriers) * np.arange(length) + rng.uniform()))
+    return shape * carrier + noise(rng, (length,), noise_power)
 
 
 def examples(seed, counts):
@@ -72,6 +72,23 @@ def test_takes_pulses_longer_than_any_example(fitted):
     rng = np.random.default_rng(3)
     names = ["code <a>", "code β", "sweep"] * 4
     assert accuracy(fitted, [pulse(rng, name, rng.integers(200, 256)) for name in names], names) > 0.8
+
+
+def test_refuses_another_family_but_not_its_own_when_cleaner(fitted):
+    rng = np.random.default_rng(9)
+    tones = rng.permuted(np.tile(np.arange(4), (30, 1)), axis=1).repeat(32, 1)
+    hops = np.exp(2j * np.pi * np.cumsum(0.1 * tones, 1)) + noise(rng, (30, 128), 0.1)
+    assert fitted.predict(hops).labels.count("unknown") > 24
+    names = ["code <a>", "code β", "sweep"] * 10
+    assert accuracy(fitted, [pulse(rng, name, 120, 1e-4) for name in names], names) > 0.9
+
+
+def test_learns_real_pulses_as_they_are(monkeypatch):
+    monkeypatch.setattr("radmod_jax.classifiers.few_shot.experts._FEWEST_RANKED", 8)  # as many examples would
+    rng, names = np.random.default_rng(10), ["code <a>", "code β", "sweep"] * 20
+    real = np.array([pulse(rng, name, 240, 1.5, (0.1, 0.35)).real for name in names])
+    classifier = rm.fit(real[:24], names[:24], base=None)
+    assert classifier.architecture.transform["analytic"] and accuracy(classifier, real[24:], names[24:]) > 0.9
 
 
 def test_saved_model_gives_the_same_answers(fitted, fresh, tmp_path):

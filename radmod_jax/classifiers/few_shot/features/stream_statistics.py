@@ -39,7 +39,7 @@ def stream_statistics(iq: Array, length: Array, band: Band, estimators: Estimato
     steps = jax.vmap(lambda lag: wide * _delay(wide, lag).conj())(lag * np.array([1, 2]))
     envelope = _centre(power(wide) - power(slope), valid)  # both terms peak at the symbols
     swing = _centre(steps[0].imag, valid)
-    limited = direction(narrow) * jnp.sqrt(jnp.abs(narrow))
+    limited = direction(narrow) * jnp.sqrt(jnp.abs(narrow) + _TINY)
     powers = jnp.stack([wide, wide**2, narrow**4, limited**4, limited**8])
     ripples = jnp.stack([envelope, swing, _centre(swing**2, valid)])
 
@@ -82,9 +82,9 @@ def _delay(iq: Array, lag: Array | int) -> Array:
 
 def _moments(iq: Array, valid: Array) -> Array:
     """The distribution of the amplitude."""
-    level = power(iq)
-    moments = _mean(jnp.stack([jnp.sqrt(level), level**2, level**3]), valid)
-    shares = _mean(bin_shares(jnp.sqrt(level), np.linspace(0, 2, 11)), valid)
+    level, amplitude = power(iq), jnp.abs(iq)  # the root of the level has no gradient at zero
+    moments = _mean(jnp.stack([amplitude, level**2, level**3]), valid)
+    shares = _mean(bin_shares(amplitude, np.linspace(0, 2, 11)), valid)
     return jnp.concatenate([jnp.log(moments + 1e-3), jnp.sqrt(shares + 0.003)])
 
 
