@@ -8,6 +8,7 @@ from jax import Array
 from radmod_jax.classifiers.general.features.symbols import normalised
 from radmod_jax.dsp.arithmetic import bin_shares, direction, phasor, power, product
 from radmod_jax.dsp.carrier import estimate_carrier
+from radmod_jax.dsp.equaliser import delayed, grid_fits
 from radmod_jax.xla.barriers import stored
 
 _LAGS = [lag for lag in range(-4, 9) if lag]  # symbols; echoes come late
@@ -38,19 +39,13 @@ def _kurtosis(symbols: Array, weights: Array) -> Array:
     return (power(symbols) ** 2 * weights).sum(-1)
 
 
-def _delayed(symbols: Array) -> Array:
-    """`[lags, symbols]`."""
-    padded = jnp.pad(symbols, (_LAGS[-1], -_LAGS[0]))
-    return jnp.stack([padded[_LAGS[-1] - lag :][: len(symbols)] for lag in _LAGS])
-
-
 def _less_echo(symbols: Array, weights: Array) -> Array:
     """A Newton step of the constant modulus algorithm, without the taps that may be its own noise."""
-    kurtosis, delayed = _kurtosis(symbols, weights), _delayed(symbols)
+    kurtosis, echoes = _kurtosis(symbols, weights), delayed(symbols, _LAGS)
     error = (power(symbols) - kurtosis) * symbols * weights / jnp.maximum(2 - kurtosis, 0.55)
-    taps = product("ln,n->l", delayed.conj(), error)
+    taps = product("ln,n->l", echoes.conj(), error)
     taps *= jnp.maximum(1 - 3.5 * power(error).sum() / (power(taps) + 1e-20), 0)
-    cleaner = normalised(symbols - product("l,ln->n", taps, delayed), weights)
+    cleaner = normalised(symbols - product("l,ln->n", taps, echoes), weights)
     return jnp.where(_kurtosis(cleaner, weights) < kurtosis, cleaner, symbols)
 
 
@@ -81,29 +76,11 @@ def _histograms(symbols: Array, weights: Array) -> Array:
 
 def _grid_fits(symbols: Array, weights: Array) -> Array:
     """How closely decisions on each grid can steer the taps, timing, gain and phase onto that grid."""
-    place, delayed = jnp.cumsum(weights), _delayed(symbols)
-    slope = product("l,ln->n", np.array([(-1) ** lag / lag * (abs(lag) < 4) for lag in _LAGS], "c8"), delayed)
-    basis = jnp.concatenate([delayed, bin_shares(place, _KNOTS) * symbols, ((place - 0.5) * slope)[None]])
-    basis = normalised(basis, weights)
-    parts = stored(
-        jnp.block([[basis.real, basis.imag], [-basis.imag, basis.real]])
-    )  # real products are faster
-    shares = jnp.tile(weights, 2)
-
-    def steered(points: Array, _: None) -> tuple[Array, Array]:
-        error = _nearest(points) - points
-        taps = product("gn,bn->gb", error * shares, parts)
-        return points + 1.4 * product("gb,bn->gn", taps, parts), (error**2 * shares).sum(-1)
-
+    place, echoes = jnp.cumsum(weights), delayed(symbols, _LAGS)
+    slope = product("l,ln->n", np.array([(-1) ** lag / lag * (abs(lag) < 4) for lag in _LAGS], "c8"), echoes)
+    basis = jnp.concatenate([echoes, bin_shares(place, _KNOTS) * symbols, ((place - 0.5) * slope)[None]])
     start = np.sqrt(_POWER)[:, None] * jnp.concatenate([symbols.real, symbols.imag])
-    points, errors = jax.lax.scan(steered, start, length=8)
-    comb = -(phasor(points / 2).real * shares).sum(-1) / 2  # 1 on the grid, and 0 if spread evenly
+    limits = np.stack([_OUTER, _INNER])[..., None]
+    errors, comb = grid_fits(start, normalised(basis, weights), weights, limits, [1.4] * 8)
     fits = jnp.log(errors[np.array([0, 2, -1])] + 1e-2)
     return jnp.concatenate([fits.ravel(), comb, jnp.log(jnp.maximum(comb, 0) + 0.05)])
-
-
-def _nearest(points: Array) -> Array:
-    """The point of each grid that is nearest, with all of I and then all of Q on the last axis."""
-    other = jnp.abs(jnp.roll(points, points.shape[-1] // 2, -1))
-    limit = jnp.where(other > jnp.abs(points), _INNER[:, None], _OUTER[:, None])
-    return jnp.clip(2 * jnp.floor(points / 2) + 1, -limit, limit)
