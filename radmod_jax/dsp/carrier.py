@@ -54,9 +54,9 @@ def refined_peak(spectrum: Array, peak: Array) -> Array:
     return peak + jnp.clip(0.5 * (after - before) / (2 * top - before - after + 1e-12), -0.5, 0.5)
 
 
-def raised_cosine(frequency: np.ndarray, rolloff: Array | np.ndarray) -> Array:
+def raised_cosine(frequency: Array | np.ndarray, rolloff: Array | np.ndarray | float) -> Array:
     """The pulse's spectrum at `frequency` in symbol rates."""
-    return 0.5 - 0.5 * phasor(jnp.clip((np.abs(frequency) - 0.5) / rolloff, -0.5, 0.5) / 2).imag
+    return 0.5 - 0.5 * phasor(jnp.clip((jnp.abs(frequency) - 0.5) / rolloff, -0.5, 0.5) / 2).imag
 
 
 def floor_beyond(spectrum: Array, edge: float) -> Array:

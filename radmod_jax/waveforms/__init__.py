@@ -15,6 +15,7 @@ from radmod_jax.waveforms.radioml_style import RadioMLStyle, RadioMLStyle1024
 from radmod_jax.waveforms.receiver import DCOffset, IQImbalance, Quantisation
 from radmod_jax.waveforms.signals import Impairment, Signals, SignalSet, draw, generate
 from radmod_jax.waveforms.single_carrier import COMMS_CLASSES, Sig1024, Sig1024_2
+from radmod_jax.waveforms.single_carrier_wide import Sig1024Wide
 
 __all__ = [
     "COMMS_CLASSES",
@@ -38,6 +39,7 @@ __all__ = [
     "RadioMLStyle",
     "RadioMLStyle1024",
     "Sig1024",
+    "Sig1024Wide",
     "Sig1024_2",
     "SignalSet",
     "Signals",
@@ -53,6 +55,7 @@ SETS: Table = {
     "radar": RadarSet,
     "sig1024": Sig1024,
     "sig1024_2": Sig1024_2,
+    "sig1024_wide": Sig1024Wide,
     "ofdm": OFDMSig,
     "general": GeneralSet,
     "radioml_style": RadioMLStyle,

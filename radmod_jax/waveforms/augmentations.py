@@ -13,6 +13,7 @@ from radmod_jax.dsp.mixers import carrier_cycles
 from radmod_jax.parts import Table
 from radmod_jax.waveforms.channel import time_scaled
 from radmod_jax.waveforms.signals import Signals, add_noise, uniform
+from radmod_jax.waveforms.single_carrier_wide import Strangers
 
 
 class Augmentation(Protocol):
@@ -67,7 +68,12 @@ class MoreNoise:
         return add_noise(noise_key, iq, length, uniform(level_key, self.snr_db)), length
 
 
-AUGMENTATIONS: Table = {"frequency_shift": FrequencyShift, "time_scale": TimeScale, "noise": MoreNoise}
+AUGMENTATIONS: Table = {
+    "frequency_shift": FrequencyShift,
+    "time_scale": TimeScale,
+    "noise": MoreNoise,
+    "strangers": Strangers,
+}
 
 
 def augment(key: Array, batch: Signals, augmentations: tuple[Augmentation, ...], views: int = 1) -> Signals:

@@ -16,16 +16,16 @@ _SERIES = 6  # two uniform series, and the radii and angles of two Gaussian ones
 
 
 class Sampler:
-    """Hands out independent numbers, each once, and a few series of `WINDOW` values.
+    """Hands out independent numbers, each once, and a few series of `length` values.
 
     Numbers go out in the order of the calls, so adding or moving a call changes what each key generates.
     """
 
-    def __init__(self, key: Array) -> None:
-        pairs = uniform_pairs(key, (_CHOICES + _SERIES * WINDOW) // 2)
+    def __init__(self, key: Array, length: int = WINDOW) -> None:
+        pairs = uniform_pairs(key, (_CHOICES + _SERIES * length) // 2)
         values = stored(jnp.minimum(jnp.concatenate(pairs), 1 - 2.0**-23))
         self._choices, self._used = values[:_CHOICES], 0
-        series = values[_CHOICES:].reshape(_SERIES, WINDOW)
+        series = values[_CHOICES:].reshape(_SERIES, length)
         # The families share these series, since only one family is kept. The channel reads some backwards.
         self.fractions, self.other_fractions = series[:2]
         self.gaussian, self.noise = jnp.sqrt(-jnp.log(series[2::2])) * phasor(series[3::2])
