@@ -63,6 +63,7 @@ class Frames:
     gaussian: float = 0  # the bandwidth-time product of FSK's filter, if it has one
     linewidth: float = 0  # of the oscillator, in cycles a sample
     dc: float = 0  # over the signal's amplitude
+    clip: float = np.inf  # the amplitude at which an amplifier saturates, over the RMS
     samples: int = 1024
 
     def __call__(self, rng: Generator, number: int) -> tuple[np.ndarray, tuple[str, ...]]:
@@ -73,6 +74,7 @@ class Frames:
         t = k / draw(self.period) + rng.uniform(30, 31)
         at = self._sender(name, int(t[-1]) + 10, rng, draw(self.rolloff), draw(self.index))
         iq = at(t) + sum(draw(gain) * _turn(rng.random()) * at(t - draw(self.delay)) for gain in self.echoes)
+        iq /= np.maximum(np.abs(iq) / (self.clip * iq.std()), 1)
         frequency = rng.choice([-1, 1]) * (draw(self.carrier) + draw(self.drift) * (k / len(k) - 0.5))
         wander = rng.normal(size=len(k)) * np.sqrt(self.linewidth / (2 * np.pi))
         iq = iq * _turn(rng.random() + np.cumsum(frequency + wander)) + self.dc * iq.std() * _turn(
@@ -146,6 +148,7 @@ CASES: dict[str, Case] = {
     **{f"Carrier drifts by {drift}": Frames(drift=drift) for drift in (0.0002, 0.002)},
     **{f"Phase noise, linewidth {width:.0e}": Frames(linewidth=width) for width in (1e-5, 1e-4)},
     "DC offset of 0.3": Frames(dc=0.3),
+    "Clipped 2 dB above the mean power": Frames(clip=1.26),
     "512 samples": Frames(samples=512),
     **{name: Frames((name,)) for name in ("16PSK", "16FSK")},
     **{

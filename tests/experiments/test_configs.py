@@ -39,6 +39,8 @@ def shrunk(name):
             "transform.demodulates": False,
             "encoder.verdict_width": 0,
         }
+    if name == "sig1024":  # its set and its strangers have their own tests
+        overrides = {"data.signals": {"name": "sig1024"}, "stages.supervised.augmentations": ()}
     if name.startswith("iq/"):
         overrides = {"data.signals": {"name": "ofdm", "samples": 17}}
     for stage in config["method"]:

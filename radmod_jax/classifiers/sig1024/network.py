@@ -1,6 +1,6 @@
-"""The parts of the `sig1024` model: a bank of likelihood tests, and a small network that weighs them."""
+"""The parts of the `sig1024` model: a told receiver, a blind one, and small networks that weigh them."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import flax.linen as nn
 import jax
@@ -8,6 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from radmod_jax.checks import check_number
+from radmod_jax.classifiers.sig1024 import blind
+from radmod_jax.classifiers.sig1024.blind.acquisition import POOLS
 from radmod_jax.classifiers.sig1024.cyclic_search import search_families, searched_carriers
 from radmod_jax.classifiers.sig1024.symbol_likelihood import (
     QAM,
@@ -23,6 +25,7 @@ from radmod_jax.models.base import Encoder, Transform
 from radmod_jax.xla.chunking import in_chunks
 
 SYMBOL_LIMITS = (16, 1024)  # the carrier search grows with the square of this
+_GATE_WIDTH = 32
 _VALUES_PER_SAMPLE = 64  # 8 frames at a time on a CPU: more need so much scratch that each call maps it anew
 
 
@@ -56,6 +59,20 @@ class LikelihoodBank(Transform):
         )
 
 
+class TwoReceivers(LikelihoodBank):
+    """`likelihood_bank`'s features, and those of a receiver that finds the rate, carrier and echo itself."""
+
+    produces: ClassVar[str] = "two receivers' features"
+
+    def __call__(self, iq: Array, lengths: Array) -> Any:
+        whole = jnp.pad(iq, ((0, 0), (0, -iq.shape[-1] % POOLS)))
+        describe = jax.vmap(lambda one: blind.describe(one, self.samples_per_symbol))
+        return {
+            "told": super().__call__(iq, lengths),
+            "blind": in_chunks(describe, _VALUES_PER_SAMPLE * whole.shape[-1], whole),
+        }
+
+
 class ResidualMLP(Encoder):
     """A perceptron with `depth` residual blocks."""
 
@@ -77,6 +94,29 @@ class ResidualMLP(Encoder):
             inner = dense(2 * self.width)(nn.LayerNorm(dtype=self.dtype)(hidden))
             hidden += dense(self.width)(nn.gelu(inner))
         return hidden.astype(jnp.float32)
+
+
+class GatedMLP(Encoder):
+    """A `residual_mlp` for each receiver, and a smaller one that decides how much say each has."""
+
+    consumes: ClassVar[str] = TwoReceivers.produces
+    width: int = 128
+    depth: int = 3
+
+    def __post_init__(self) -> None:
+        ResidualMLP(self.dtype, self.width, self.depth, parent=None)  # which checks the fields
+        super().__post_init__()
+
+    @nn.compact
+    def __call__(self, inputs: dict[str, Array], train: bool) -> Array:
+        told, found = (
+            ResidualMLP(self.dtype, self.width, self.depth, name=name)(inputs[name], train)
+            for name in ("told", "blind")
+        )
+        both = jnp.hstack([inputs["told"], inputs["blind"], found])
+        weighed = ResidualMLP(self.dtype, _GATE_WIDTH, 2, name="weighing")(both, train)
+        is_as_told = nn.sigmoid(nn.Dense(1, precision="highest", name="gate")(weighed))
+        return jnp.hstack([is_as_told * told, (1 - is_as_told) * found])
 
 
 def _describe(iq: Array, samples_per_symbol: int, max_carrier: float) -> Array:

@@ -21,7 +21,7 @@ from radmod_jax.dsp.arithmetic import bin_shares, constant_phasor, direction, po
 REAL = ("BPSK", "4PAM", "8PAM")
 QAM = ("16QAM", "32QAM", "64QAM")
 PROPER = ("QPSK", "8PSK", *QAM)
-_ORDERS = (4, 8, 4, 4, 4)  # the first harmonic of each of PROPER
+ORDERS = (4, 8, 4, 4, 4)  # the first harmonic of each of PROPER
 
 # The timings tried, in symbols from the estimate. They lie closest where a strong signal needs it.
 _OFFSETS = np.array([-0.16, -0.07, 0, 0.07, 0.16, 0.3, 0.5, -0.3], np.float32)
@@ -37,7 +37,7 @@ def real_evidence(equalised: Equalised) -> dict[str, Array]:
     powers = remove_carrier(symbols) ** 2
     prior = _timing_prior(powers, equalised)
     radii = _radii(powers, powers.mean(-1, keepdims=True))
-    ratios = _look_up(tables.real_table(REAL), radii, equalised)[0].sum(-1)
+    ratios = tables.look_up(tables.real_table(REAL), radii, equalised.error_share)[0].sum(-1)
     return {
         "marginal": jax.nn.logsumexp(ratios + prior, -1),
         "best": ratios.max(-1),
@@ -57,10 +57,10 @@ def proper_evidence(equalised: Equalised, drift: Array) -> dict[str, Array]:
     radii = _radii(powers, powers.mean(-1, keepdims=True))
     rotations = _harmonics(symbols, 4, 5)
 
-    series = _look_up(tables.line_table(PROPER, _ORDERS), radii, equalised)
-    terms = series[1] * rotations[np.array(_ORDERS) // 4 - 1]
+    series = tables.look_up(tables.line_table(PROPER, ORDERS), radii, equalised.error_share)
+    terms = series[1] * rotations[np.array(ORDERS) // 4 - 1]
     lines = jnp.sqrt(power(jnp.fft.fft(terms, _PADDING * count)) + _TINY)
-    offsets = (np.fft.fftfreq(_PADDING * count) / np.array(_ORDERS)[:, None]).astype(np.float32)
+    offsets = (np.fft.fftfreq(_PADDING * count) / np.array(ORDERS)[:, None]).astype(np.float32)
     radial = series[0].sum(-1) + prior
     # exp(x) / sqrt(1 + 2πx) is near the Bessel function I0(x), which is the mean over the phase.
     surface = lines + radial[..., None] + _carrier_prior(offsets, drift)[:, None]
@@ -68,7 +68,9 @@ def proper_evidence(equalised: Equalised, drift: Array) -> dict[str, Array]:
     mass = (jnp.exp(surface - top[:, None, None]) * jax.lax.rsqrt(1 + 2 * np.pi * lines)).sum((1, 2))
 
     # Higher harmonics matter only where the signal is strong, and so its timing and carrier are near.
-    series = _look_up(tables.full_table(QAM, len(rotations) + 1), radii[_NEAREST], equalised)
+    series = tables.look_up(
+        tables.full_table(QAM, len(rotations) + 1), radii[_NEAREST], equalised.error_share
+    )
     full = _integrate(
         constant=series[0].sum(-1) + prior[_NEAREST],
         terms=series[1:] * rotations[:, None, _NEAREST],
@@ -90,7 +92,9 @@ def staggered_evidence(equalised: Equalised, drift: Array) -> Array:
     symbols = sample_symbols(equalised, np.arange(8, dtype=np.float32) / 8)
     powers, count = power(symbols), symbols.shape[-1]
     expected = equalised.snr * equalised.noise * (1 - equalised.error_share)
-    coefficients = _look_up(tables.branch_table(4), _radii(powers, expected), equalised)[:, 0]
+    coefficients = tables.look_up(tables.branch_table(4), _radii(powers, expected), equalised.error_share)[
+        :, 0
+    ]
     energy = energy_weight(equalised) * powers
     gaussian = jax.nn.logsumexp(energy.sum(-1)) - np.log(8)
     squared_cosine = np.array([0.5, 0.5, 0, 0], np.float32)  # as harmonics 0, 2, 4 and 6
@@ -149,13 +153,6 @@ def _timing_prior(powers: Array, equalised: Equalised) -> Array:
 
 def _carrier_prior(offsets: np.ndarray, drift: Array) -> Array:
     return jax.nn.log_softmax(-4 * jnp.log1p((offsets / drift) ** 2 / 7))  # Student's t
-
-
-def _look_up(table: np.ndarray, radii: Array, equalised: Equalised) -> Array:
-    """`[harmonics, n, timings, symbols]`: a table's values at the signal's noise level and each radius."""
-    share = jnp.log(equalised.error_share)
-    series = product("s,snhr->hnr", bin_shares(share, tables.LOG_SHARES), table)
-    return product("hnr,rtk->hntk", series, bin_shares(radii, tables.RADII))
 
 
 def _radii(powers: Array, unit: Array) -> Array:

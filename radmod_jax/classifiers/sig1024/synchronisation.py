@@ -38,7 +38,7 @@ def equalise(iq: Array, carrier: Array, rolloff: Array, samples_per_symbol: int,
     spectrum = jnp.fft.fft(iq * phasor(-carrier_cycles(carrier, len(iq)))) / np.sqrt(len(iq))
     noise = floor_beyond(power(spectrum), 0.9 / samples_per_symbol)
 
-    pulse = raised_cosine(_aliases(count), rolloff)
+    pulse = raised_cosine(aliases(count), rolloff)
     matched = jnp.stack([spectrum[:count], spectrum[-count:]]) * pulse
     signal = (power(matched).sum() - noise * (pulse**2).sum()) / (pulse**4).sum()
     snr, noise = limited_snr(signal, noise, least=0.1)
@@ -52,7 +52,7 @@ def equalise(iq: Array, carrier: Array, rolloff: Array, samples_per_symbol: int,
 def sample_symbols(equalised: Equalised, timings: Array | np.ndarray) -> Array:
     """`complex64[timings, symbols]`, taken `timings` symbols after the start and then once a symbol."""
     count = equalised.spectrum.shape[-1]
-    upper, lower = equalised.spectrum[:, None] * phasor(timings[:, None] * _aliases(count)[:, None])
+    upper, lower = equalised.spectrum[:, None] * phasor(timings[:, None] * aliases(count)[:, None])
     return jnp.fft.ifft(lower + upper) * np.sqrt(count)
 
 
@@ -72,6 +72,6 @@ def remove_carrier(values: Array) -> Array:
     return (values * phasor(-cycles)).real
 
 
-def _aliases(count: int) -> np.ndarray:
+def aliases(count: int) -> np.ndarray:
     """The pairs of frequencies, in symbol rates, that sampling once a symbol adds together."""
     return (np.arange(count) / count - np.array([[0], [1]])).astype(np.float32)

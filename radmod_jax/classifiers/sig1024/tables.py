@@ -6,9 +6,12 @@ Symbols have unit power, of which the error share is noise.
 
 from functools import cache
 
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
 from scipy.special import i0e, i1e
 
+from radmod_jax.dsp.arithmetic import bin_shares, product
 from radmod_jax.waveforms.constellations import CONSTELLATIONS
 
 RADII = np.linspace(0, 2.6, 27, dtype=np.float32)
@@ -16,6 +19,12 @@ LOG_SHARES = np.linspace(np.log(0.015), np.log(0.95), 24, dtype=np.float32)
 
 _OUTLIERS = 2e-3  # the share of symbols taken to be Gaussian, as those at a frame's ends may be
 _ANGLES = (np.arange(24) + 0.5) / 24  # of the angle over which a constellation mirrors itself
+
+
+def look_up(table: np.ndarray, radii: Array, error_share: Array) -> Array:
+    """`[harmonics, n, timings, symbols]`: a table's values at one noise level and each radius."""
+    series = product("s,snhr->hnr", bin_shares(jnp.log(error_share), LOG_SHARES), table)
+    return product("hnr,rtk->hntk", series, bin_shares(radii, RADII))
 
 
 def _ratio(received: np.ndarray, name: str, dimensions: int) -> np.ndarray:
