@@ -1,4 +1,4 @@
-"""Neural networks: image backbones, and the transforms and encoders of a classifier."""
+"""Neural networks: image backbones, raw-I/Q networks, and the transforms and encoders of a classifier."""
 
 from radmod_jax.models.backbones import BACKBONES, create
 

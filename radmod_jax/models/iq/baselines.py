@@ -1,4 +1,4 @@
-"""Four of the usual baselines on RadioML. `docs/radioml.md` has their sources."""
+"""Four of the usual baselines on RadioML. `docs/radioml.md` lists where they depart from the originals."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""IQFormer (Shao et al., 2024): I/Q fused with a short-time spectrum, LSTMs, and additive attention."""
+"""IQFormer (Shao et al., 2025): I/Q fused with a short-time spectrum, LSTMs, and additive attention."""
 
 from functools import partial
 
