@@ -3,7 +3,7 @@
 import difflib
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
 
@@ -39,6 +39,8 @@ def construct(factory: Callable[..., T], fields: Mapping[str, Any], where: str) 
         try:
             converted[field] = msgspec.convert(value, Any if wanted is inspect.Parameter.empty else wanted)
         except msgspec.ValidationError as error:
+            if get_origin(wanted) is Literal:
+                check_choice(value, map(str, get_args(wanted)), f"{where}.{field}")
             remedy = _remedy(f"{where}.{field}", value, str(error))
             raise RadmodError(f"{where}.{field} = {value!r}: {error}{remedy}") from None
     for field, parameter in parameters.items():

@@ -27,8 +27,11 @@ def compare(
         for run in (first, second)
     )
     require(
-        ours & theirs or not (ours or theirs), f"{first} and {second} share no finished seed; name two runs"
+        bool(ours) == bool(theirs),
+        f"only one of {first} and {second} is a sweep's cell with a finished seed; "
+        "to compare a cell with a run, name one of its seedN folders",
     )
+    require(ours & theirs or not ours, f"{first} and {second} share no finished seed; name two runs")
     seeds = sorted(ours & theirs, key=lambda name: (len(name), name)) or [""]
     results = {seed: predictions.compare(first / seed, second / seed) for seed in seeds}
     if as_json:

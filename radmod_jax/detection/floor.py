@@ -16,6 +16,7 @@ _BANDS = 16  # whose levels show the gain
 _SEGMENTS = 24  # of the block, whose quietest show the shape
 _HUMPS = (0.3, 0.08, 0.02)  # widths of what may be a filter's shape and not a signal
 _WIDEST_CHANNEL = 0.45  # a wider hump is more often the receiver's passband
+_MOST_GAIN = 24.0  # that a receiver's gain adds to its noise
 _STEP = 1.25  # a smaller rise, in time or in frequency, is the estimate's own scatter
 
 
@@ -86,6 +87,7 @@ def _gain(bands: np.ndarray, usual: np.ndarray) -> np.ndarray:
     ratios = np.sort(bands[:, passed] / np.maximum(usual[passed], 1e-30))
     lowest, middle, upper = (ratios[:, int(ratios.shape[1] * share)] for share in (0.1, 0.5, 0.75))
     gain = np.maximum(np.minimum(np.maximum(np.minimum(middle, 1.3 * lowest), 1), upper), 1e-6)
+    gain[(middle > _MOST_GAIN) & (ratios[:, -1] < 4 * middle)] = 1  # a signal that fills the band
     return np.minimum(
         gain, 2 * ndimage.median_filter(gain, 5, mode="reflect")
     )  # a brief rise is a wide pulse

@@ -22,7 +22,7 @@ from radmod_jax.inference.contract import InputContract
 from radmod_jax.inference.decision import UNUSUAL, Naming, doubted
 from radmod_jax.inference.designs import CLASSIFIERS
 from radmod_jax.inference.familiarity import FEATURES, Familiarity
-from radmod_jax.inference.inputs import SignalError, as_rows, length_fault, padded
+from radmod_jax.inference.inputs import SignalError, as_complex, as_rows, length_fault, padded
 from radmod_jax.inference.noise_level import noise_share, with_noise_share
 from radmod_jax.inference.pure import logits_of
 from radmod_jax.models.base import DType
@@ -172,7 +172,10 @@ class Classifier:
 
     def _rows(self, iq: Any, lengths: Any) -> list[np.ndarray]:
         shortest, longest = self.lengths
-        return as_rows(iq, lengths, keep=shortest if shortest == longest else 0)
+        rows = as_rows(iq, lengths, keep=shortest if shortest == longest else 0)
+        if self.architecture.transform.get("analytic"):  # it learned real signals, which a cast leaves real
+            return [row if row.imag.any() else as_complex(row.real) for row in rows]
+        return rows
 
     def _run(
         self, rows: list[np.ndarray], size_as: int = 0, check_band: bool = True

@@ -53,10 +53,10 @@ def as_rows(iq: Any, lengths: Any = None, keep: int = 0) -> list[np.ndarray]:
     for index, (row, length) in enumerate(zip(rows, lengths, strict=True)):
         if not 0 <= length <= len(row):
             raise SignalError(index, f"has {len(row)} samples, but its length is given as {length}")
-    return [_as_complex(row[:length]) for row, length in zip(rows, lengths, strict=True)]
+    return [as_complex(row[:length]) for row, length in zip(rows, lengths, strict=True)]
 
 
-def _as_complex(row: np.ndarray) -> np.ndarray:
+def as_complex(row: np.ndarray) -> np.ndarray:
     if row.dtype.kind == "c":
         return row
     return analytic(row.astype(float)) if np.isfinite(row).all() else row + 0j

@@ -67,7 +67,7 @@ def describe(signal: Detection, runners_up: bool) -> dict[str, str]:
         "duration" if timed else "samples": span(signal.duration),
         "frequency": frequency,
         "bandwidth": rate(signal.bandwidth),
-        "SNR": "" if signal.snr_db is None else f"{signal.snr_db:.0f} dB",
+        "SNR": "" if signal.snr_db is None else f"{signal.snr_db:z.0f} dB",
         "modulation": signal.label,
         "confidence": f"{signal.confidence:.0%}",
         "symbol rate": rate(signal.symbol_rate, "Bd", 4),

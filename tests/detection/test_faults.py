@@ -271,3 +271,12 @@ def test_a_steady_signal_with_an_echo_is_not_taken_for_the_noise_floor(rate):
         boxes, _ = scan(scene(rng, 2**15, sent))
         assert_boxed(boxes, sent)
         assert boxes[0].snr_db > 20
+
+
+@pytest.mark.parametrize("width", [0.8, 0.98])
+def test_a_burst_that_fills_the_band_is_no_step_of_the_gain(rng, width):
+    burst = fft.ifft(fft.fft(noise(rng, 20_000)) * (np.abs(fft.fftfreq(20_000)) < width / 2))
+    sent = [(burst / burst.std(), 20_000, 0, width, 25)]
+    boxes, _ = scan(scene(rng, 60_000, sent))
+    assert_boxed(boxes, sent, widths=(0.8, 1.3))
+    assert boxes[0].snr_db == pytest.approx(25, abs=2)

@@ -89,6 +89,7 @@ def test_learns_real_pulses_as_they_are(monkeypatch):
     real = np.array([pulse(rng, name, 240, 1.5, (0.1, 0.35)).real for name in names])
     classifier = rm.fit(real[:24], names[:24], base=None)
     assert classifier.architecture.transform["analytic"] and accuracy(classifier, real[24:], names[24:]) > 0.9
+    assert classifier.predict(real[24:] + 0j).labels == classifier.predict(real[24:]).labels
 
 
 def test_saved_model_gives_the_same_answers(fitted, fresh, tmp_path):
