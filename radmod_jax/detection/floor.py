@@ -7,8 +7,9 @@ from scipy import ndimage
 
 from radmod_jax.detection.boxes import Box
 from radmod_jax.detection.cfar import upper_limit
+from radmod_jax.detection.receiver import Faults
 from radmod_jax.detection.settings import THRESHOLDS
-from radmod_jax.detection.spans import Span, pooled, runs_of
+from radmod_jax.detection.spans import pooled, runs_of
 from radmod_jax.detection.spectrograms import BINS_A_CELL, POOL, Spectrogram
 from radmod_jax.detection.structure import has_sharp_edges, has_structure, is_too_brief, samples_for_structure
 
@@ -20,25 +21,28 @@ _MOST_GAIN = 24.0  # that a receiver's gain adds to its noise
 _STEP = 1.25  # a smaller rise, in time or in frequency, is the estimate's own scatter
 
 
-def set_floors(iq: np.ndarray, maps: list[Spectrogram], silences: list[Span], least: float) -> None:
-    """`silences` hold no noise, and `least` is the lowest floor to believe."""
+def set_floors(iq: np.ndarray, maps: list[Spectrogram], faults: Faults) -> None:
+    least = max(THRESHOLDS.dynamic_range * faults.power, faults.rounding)
+    most_gain = np.inf if len(faults.clipped) else _MOST_GAIN  # clipping splatters over the whole band
     used = maps[1] if len(iq) >= 8 * POOL * maps[1].hop else maps[0]
     step = POOL * used.hop
     heard = np.arange(len(used.rows)) < max(len(iq) // step, 1)
-    for start, stop in silences:
+    for start, stop in faults.silences:
         heard[start // step : -(-stop // step)] = False
     gain, shape = np.ones(len(used.rows), np.float32), np.full(used.size, least)
     if heard.any():
         rows = used.rows[heard]
         bands = rows.reshape(len(rows), _BANDS, -1) @ np.ones(used.size // _BANDS, np.float32)
-        rough = _gain(bands, np.quantile(bands, 0.25, 0)) if used is maps[1] else gain[heard]
+        rough = _gain(bands, np.quantile(bands, 0.25, 0), most_gain) if used is maps[1] else gain[heard]
         # A strong signal splatters, or makes the gain duck. Rows at the gain of the emptiest show neither.
         emptiest = np.argsort(bands.sum(1) / rough)[: len(rows) // 5 + 1]
         is_usual = np.abs(np.log(rough / np.quantile(rough[emptiest], 0.5, method="lower"))) < np.log(_STEP)
         quiet, count = _quiet_levels(rows[is_usual])
         shape = _shape(iq, used, np.maximum(quiet, least), count)
         if used is maps[1]:
-            fine = _gain(bands, np.where(quiet > 3 * shape, quiet, shape).reshape(_BANDS, -1).sum(1))
+            fine = _gain(
+                bands, np.where(quiet > 3 * shape, quiet, shape).reshape(_BANDS, -1).sum(1), most_gain
+            )
             # Ducking is brief, and fools nothing. So the floor keeps the level that the noise returns to.
             usual = np.median(fine[is_usual])
             fine = ndimage.maximum_filter1d(np.where(fine > 1.15 * usual, fine, usual), 5)
@@ -81,13 +85,13 @@ def add_spurs(maps: list[Spectrogram], level: float, overloaded_by: float) -> bo
     return True
 
 
-def _gain(bands: np.ndarray, usual: np.ndarray) -> np.ndarray:
+def _gain(bands: np.ndarray, usual: np.ndarray, most: float) -> np.ndarray:
     """A change of gain moves every band of the passband alike, which few signals do."""
     passed = usual >= np.quantile(usual, 0.6, method="higher") / 100
     ratios = np.sort(bands[:, passed] / np.maximum(usual[passed], 1e-30))
     lowest, middle, upper = (ratios[:, int(ratios.shape[1] * share)] for share in (0.1, 0.5, 0.75))
     gain = np.maximum(np.minimum(np.maximum(np.minimum(middle, 1.3 * lowest), 1), upper), 1e-6)
-    gain[(middle > _MOST_GAIN) & (ratios[:, -1] < 4 * middle)] = 1  # a signal that fills the band
+    gain[(middle > most) & (ratios[:, -1] < 4 * middle)] = 1  # a signal that fills the band
     return np.minimum(
         gain, 2 * ndimage.median_filter(gain, 5, mode="reflect")
     )  # a brief rise is a wide pulse

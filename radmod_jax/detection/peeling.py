@@ -28,7 +28,7 @@ def signals_in(samples: np.ndarray, band: tuple[float, float] = EVERYWHERE) -> t
     if not faults.power:
         return [], faults
     maps = spectrograms(iq)
-    set_floors(iq, maps, faults.silences, max(THRESHOLDS.dynamic_range * faults.power, faults.rounding))
+    set_floors(iq, maps, faults)
     faults = faults.given_noise(float(np.median(maps[1].floor[0])))
 
     def explains(source: Box, box: Box) -> bool:
