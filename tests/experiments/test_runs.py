@@ -60,7 +60,7 @@ def test_a_folder_with_someone_elses_model_is_refused(tiny, tiny_run, tmp_path):
         ("--config.data.signals.carrier=(0.3,0.9)", "carrier"),
         ("--config.data.signals.classes=('LFM','QPSK')", "unknown radar class 'QPSK'"),
         ("--config.data=3", "must have fields"),
-        ("--config.encoder.name=resnet19", "did you mean 'resnet18'"),
+        ("--config.encoder.name=resnet_18", "did you mean 'resnet18'"),
         ("--config.encoder.name=alexnet", "raise transform.size"),
         ("--config.stages.prob.epochs=3", "did you mean 'probe'"),
         ("--config.stages.probe.learning_rate=-1", "must be positive"),
