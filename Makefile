@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SELECTED ?= not slow
 TESTS ?= --numprocesses=auto --maxprocesses=8 --dist=loadfile
 
-.PHONY: demo test test-lowest
+.PHONY: demo test test-all test-lowest
 
 demo: .venv/installed
 	$(BIN)/python launch.py --config=configs/quickstart.py
@@ -14,7 +15,10 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=loadfile
+	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 $(BIN)/pytest $(TESTS) -m "$(SELECTED)"
+
+test-all:
+	$(MAKE) test SELECTED=
 
 # The tests, on the lowest version that pyproject.toml allows of each direct dependency.
 test-lowest: | $(BIN)/uv

@@ -27,7 +27,9 @@ _NEAR = 0.5  # of a class's variance: added to squared distances, or a tight clu
 _WIDEST_WHITENED, _RIDGE = 512, 0.1
 _PRIOR_EXAMPLES = 8  # what all classes' variance is worth in one class's
 _LEAST_MARGIN = 0.1  # this and the allowances are in log squared distance
-_NOISE_ALLOWANCE, _MOST_ALLOWANCE = 2.0, 1.2
+_NOISE_ALLOWANCE, _MOST_ALLOWANCE = 5.0, 6.0
+_ALL_NOISE = 0.9  # of the power; a signal with more may be nothing else
+_EXCUSED = 0.9  # the least strangeness of a signal that only its noise excuses, as it may yet be foreign
 _AT_ONCE = 1024
 
 
@@ -96,11 +98,12 @@ class Familiarity:
             self.weights[name] * own.distances(spaces[name]) for name, own in self.anchors.items()
         )
         assert isinstance(distances, np.ndarray)
-        excess = distances.min(1) - self.typical
+        excess, limit = distances.min(1) - self.typical, self.limit - self.typical
         if shares is not None:
-            excess -= np.clip(_NOISE_ALLOWANCE * np.log(shares / self.noise[1]), 0, _MOST_ALLOWANCE)
+            allowance = np.clip(_NOISE_ALLOWANCE * np.log(shares / self.noise[1]), 0, _MOST_ALLOWANCE)
+            excess = np.clip(_EXCUSED * limit, excess - allowance * (shares < _ALL_NOISE), excess)
         has_anchors = np.isfinite(self.anchors[FEATURES].spacing[likeliest, 0])
-        return np.where(has_anchors, excess / (self.limit - self.typical), 0)
+        return np.where(has_anchors, excess / limit, 0)
 
 
 def learn_familiarity(
