@@ -49,10 +49,10 @@ class Examples:
     count: int
     changing: frozenset[str]  # of "signals", "transform" and "encoder"
 
-    def form(self, most_bytes: int, among: tuple[type, ...] = PREPARED) -> type | None:
+    def form(self, most_bytes: int) -> type | None:
         """The furthest that they can be taken once, within a bound on memory."""
         stays = {Embedded: not self.changing, Transformed: self.changing <= {"encoder"}, Made: True}
-        usable = (form for form in reversed(among) if stays[form] and self.bytes_in(form) <= most_bytes)
+        usable = (form for form in reversed(PREPARED) if stays[form] and self.bytes_in(form) <= most_bytes)
         return next(usable, None)
 
     def bytes_in(self, form: type | None) -> float:

@@ -15,7 +15,7 @@ import numpy as np
 
 from radmod_jax.models.network import Variables
 from radmod_jax.training import devices
-from radmod_jax.training.examples import PREPARED, Embedded, Examples, bytes_of
+from radmod_jax.training.examples import Embedded, Examples, Made, bytes_of
 from radmod_jax.training.feed import ahead, batch_indices
 from radmod_jax.training.step import Health, Program, State, Trainer
 from radmod_jax.xla.compiling import for_training
@@ -37,8 +37,10 @@ class Plan(NamedTuple):
 def plan_of(trainer: Trainer, shapes: Variables, accelerated: bool) -> Plan:
     training, validation = examples_of(trainer, shapes)
     revisited = 0 < training.count < trainer.steps * trainer.stage.batch_size
-    # On a CPU only a frozen encoder's work is worth the memory.
-    kept = training.form(_MOST_KEPT_BYTES, PREPARED if accelerated else (Embedded,)) if revisited else None
+    kept = training.form(_MOST_KEPT_BYTES) if revisited else None
+    # On a CPU the memory is worth only a frozen encoder's work, or that of a transform that condenses.
+    if not (accelerated or kept is Embedded or training.bytes_in(kept) < training.bytes_in(Made)):
+        kept = None
     forms = kept, validation.form(_MOST_KEPT_BYTES // 4) if trainer.validation_interval else None
     return Plan(trainer.program, trainer.stage.batch_size, accelerated, forms)
 
