@@ -105,6 +105,16 @@ class Detection:
         return self._scaled.chips
 
     @property
+    def swept_bandwidth(self) -> float | None:
+        """Of the sweep that the `radar` model matched."""
+        return self._scaled.swept_bandwidth
+
+    @property
+    def segments(self) -> int | None:
+        """In the polytime code that the `radar` model matched."""
+        return self._scaled.segments
+
+    @property
     def pulse_widths(self) -> tuple[float, ...] | None:
         """The commonest times for which OOK is on, from the shortest up."""
         return self._scaled.pulse_widths

@@ -9,6 +9,7 @@ _POWER_OF_TIME = {
     "subcarrier_spacing": -1,
     "prefix_length": 1,
     "chirp_rate": -2,
+    "swept_bandwidth": -1,
     "pulse_widths": 1,
     "gap_widths": 1,
 }
@@ -27,6 +28,8 @@ class Measures(NamedTuple):
     chips: int | None = None
     pulse_widths: tuple[float, ...] | None = None
     gap_widths: tuple[float, ...] | None = None
+    swept_bandwidth: float | None = None
+    segments: int | None = None
 
     def scaled(self, sample: float) -> "Measures":
         """In a unit of time of which one sample takes this much."""

@@ -1,15 +1,23 @@
 """The protocol of a folder in `classifiers`, and the parts that those folders add to the papers' own."""
 
 import importlib
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from radmod_jax.detection.measures import Measures
 from radmod_jax.inference.decision import Rule, decide
 from radmod_jax.models.network import ENCODERS, TRANSFORMS
 from radmod_jax.parts import Table
 
 CLASSIFIERS = Path(__file__).parent.parent / "classifiers"
+
+
+Matched = Callable[[np.ndarray, str, int], Measures]
+"""The parameters that a model matched, from one signal's features, its label and its length."""
 
 
 class Design(NamedTuple):
@@ -18,6 +26,7 @@ class Design(NamedTuple):
     transforms: Table
     encoders: Table
     rule: Rule = decide  # for the models that use its transforms
+    matched: Mapping[str, Matched] = {}  # by encoder
 
 
 @cache
@@ -37,3 +46,7 @@ def encoders(custom: Table) -> Table:
 
 def rule_for(transform: str) -> Rule:
     return next((design.rule for design in designs() if transform in design.transforms), decide)
+
+
+def matched_for(encoder: str) -> Matched | None:
+    return next((design.matched[encoder] for design in designs() if encoder in design.matched), None)

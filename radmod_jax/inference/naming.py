@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from radmod_jax.detection import Detection, Samples
+from radmod_jax.detection.measures import NOTHING, Measures
 from radmod_jax.errors import RadmodError
 from radmod_jax.inference.classifier import Classifier
 from radmod_jax.inference.contract import Pieces
 from radmod_jax.inference.contract.segments import Segment
 from radmod_jax.inference.decision import NOISE, UNKNOWN, UNUSUAL, Naming, doubted, members_of
-from radmod_jax.inference.designs import rule_for
+from radmod_jax.inference.designs import matched_for, rule_for
 from radmod_jax.inference.inputs import SignalError
 from radmod_jax.measurement.signals import measure_pieces, measure_signal
 from radmod_jax.report.metrics import softmax
@@ -45,11 +46,21 @@ def name_signals(
     ]
 
 
-def measured(segment: Segment, naming: Naming, samples: Samples | None = None) -> Detection:
+def matched_in(judged: Judgement, classifier: Classifier) -> Measures:
+    """The parameters that the model itself matched, if it gives any."""
+    matched = matched_for(classifier.architecture.encoder["name"])
+    if not matched or len(judged.windows) != 1:
+        return NOTHING
+    return matched(judged.features[0], judged.naming.label, len(judged.windows[0]))
+
+
+def measured(
+    segment: Segment, naming: Naming, samples: Samples | None = None, matched: Measures = NOTHING
+) -> Detection:
     """A named signal, with what its label lets one measure. With `samples`, it may be cut out again."""
     box, pieces, decimation = segment
     if not decimation:
-        return Detection(box, *naming[:3])
+        return Detection(box, *naming[:3], measures=matched)
     measures = measure_signal(box, pieces, decimation, naming.label, samples)
     return Detection(box, *naming[:3], measures.symbol_rate, measures=measures)
 

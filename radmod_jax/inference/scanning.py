@@ -17,7 +17,7 @@ from radmod_jax.inference.classifier import Classifier, load
 from radmod_jax.inference.contract.segments import boxes_in, check_length, segment
 from radmod_jax.inference.decision import NOISE, UNKNOWN, members_of
 from radmod_jax.inference.inputs import SignalError
-from radmod_jax.inference.naming import judge, measured
+from radmod_jax.inference.naming import judge, matched_in, measured
 from radmod_jax.inference.overs import Overs
 from radmod_jax.io import Recording, read
 from radmod_jax.io.adapters import from_array, swapped
@@ -315,6 +315,5 @@ def named(
                 f"the signal from {box.start} to {box.stop} {error.cause}; "
                 "pick another stretch with --start and --stop, or use the general model"
             ) from None
-        yield from (
-            measured(each, naming, recording) for each, (naming, *_) in zip(segments, judged, strict=True)
-        )
+        for each, judgement in zip(segments, judged, strict=True):
+            yield measured(each, judgement.naming, recording, matched_in(judgement, classifier))

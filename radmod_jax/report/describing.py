@@ -50,6 +50,8 @@ def describe(signal: Detection, runners_up: bool) -> dict[str, str]:
         "subcarriers {} apart": rate(signal.subcarrier_spacing, digits=4),
         "prefix {}": span(signal.prefix_length),
         "{} chips": str(signal.chips or ""),
+        "{} segments": str(signal.segments or ""),
+        "{} wide": rate(signal.swept_bandwidth),
         "sweeps {}": rate(signal.chirp_rate, "Hz/s"),
         "on {}": spans(signal.pulse_widths),
         "off {}": spans(signal.gap_widths),
