@@ -1,4 +1,4 @@
-"""The bundled `radar` model: fixed matched filters, and a small network trained on fresh pulses at all SNRs.
+"""The bundled `radar` model: a fixed search, run once over simulated pulses, and a small network on its fits.
 
     python launch.py --config=configs/radar.py
 
@@ -10,18 +10,23 @@ from ml_collections import ConfigDict
 
 def get_config() -> ConfigDict:
     config = ConfigDict()
+    # The set adds its own noise.
     config.data = {
-        "signals": {"name": "radar"},
-        "snr_db": (-15.0, 20.0),
-        "snr_step": 5.0,
-        "validation_per_class": 100,
-        "test_per_class": 210,
-        "training": {"signals": {"lengths": (200, 512)}, "snr_db": (-17.0, 20.0), "snr_step": 1.0},
+        "signals": {"name": "radar_wide"},
+        "snr_db": 100.0,
+        "validation_per_class": 200,
+        "test_per_class": 100,
     }
-    config.transform = {"name": "matched_filters"}
-    config.encoder = {"name": "evidence_network"}
+    config.transform = {"name": "pulse_search"}
+    config.encoder = {"name": "fit_verdict"}
     config.method = ("supervised",)
     config.stages = {
-        "supervised": {"batch_size": 1024, "steps": 5000, "learning_rate": 5e-3, "weight_decay": 0.05},
+        "supervised": {
+            "examples": 72_000,
+            "batch_size": 256,
+            "steps": 4000,
+            "learning_rate": 4e-3,
+            "weight_decay": 0.3,
+        },
     }
     return config.lock()

@@ -32,6 +32,7 @@ from radmod_jax.report.metrics import softmax
 from radmod_jax.xla import traces
 
 _LEAST_BATCH = 4
+_FEW_SIGNALS = 8
 _CLEANER = 0.8  # of the examples' share of noise
 
 
@@ -190,7 +191,8 @@ class Classifier:
         views = tuple(sorted(widths.keys() - {FEATURES}))
         spaces = {name: np.empty((len(rows), width), np.float32) for name, width in widths.items()}
         logits = np.empty((len(rows), classes), np.float32)
-        apply = traces.jit(_forward, 2, self.small_job, keep=not self.parts)
+        is_few = self.network.transform.slow_to_compile and max(len(rows), size_as) <= _FEW_SIGNALS
+        apply = traces.jit(_forward, 2, self.small_job or is_few, keep=not self.parts)
         shorten = self.contract.shortened if self.contract.time_compression else None
 
         def fill(indices: list[int], samples: int, batch_size: int) -> None:

@@ -17,6 +17,9 @@ class Transform(nn.Module):
     any_length: ClassVar[bool] = False
     """Whether it adapts to signals of lengths that the model never trained on."""
 
+    slow_to_compile: ClassVar[bool] = False
+    """Whether a few signals are named sooner by a program that is not optimised."""
+
     time_compression: ClassVar[int] = 0
     """If set, the most samples that it reads: a longer swept pulse compressed, or any other's middle."""
 

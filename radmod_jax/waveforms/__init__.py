@@ -11,6 +11,7 @@ from radmod_jax.waveforms.channel import ClockOffset, Compression, DopplerDrift,
 from radmod_jax.waveforms.general import GENERAL_CLASSES, GeneralSet
 from radmod_jax.waveforms.multicarrier import OFDM_CLASSES, OFDMSig
 from radmod_jax.waveforms.pulses import RADAR_CLASSES, RadarSet
+from radmod_jax.waveforms.pulses_wide import WideRadarSet
 from radmod_jax.waveforms.radioml_style import RadioMLStyle, RadioMLStyle1024
 from radmod_jax.waveforms.receiver import DCOffset, IQImbalance, Quantisation
 from radmod_jax.waveforms.signals import Impairment, Signals, SignalSet, draw, generate
@@ -53,6 +54,7 @@ __all__ = [
 
 SETS: Table = {
     "radar": RadarSet,
+    "radar_wide": WideRadarSet,
     "sig1024": Sig1024,
     "sig1024_2": Sig1024_2,
     "sig1024_wide": Sig1024Wide,

@@ -1,5 +1,7 @@
 """The phase of each radar class, in cycles. `docs/signals.md` has the formulas."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -33,6 +35,9 @@ class Pulse(NamedTuple):
     states: Array  # n, the phase states of a polytime code
 
 
+Law = Callable[[Array, Pulse], Array]
+
+
 def baseband_pulse(
     length: ArrayLike, time_bandwidth: Array, order: Array, states: ArrayLike, direction: ArrayLike = 1.0
 ) -> Pulse:
@@ -53,13 +58,13 @@ def barker(k: Array, pulse: Pulse) -> Array:
     return jnp.where(jnp.asarray(_BARKER_FLIPS)[pulse.order, k * pulse.order // pulse.length], 0.5, 0.0)
 
 
-def frank(k: Array, pulse: Pulse) -> Array:
+def frank(k: Array, pulse: Pulse, first: int = 0) -> Array:
     i, j = _square_chip(k, pulse)
-    return _fraction((i - 1) * (j - 1), pulse.order)
+    return _fraction((i - 1 + first) * (j - 1 + first), pulse.order)
 
 
-def p1(k: Array, pulse: Pulse) -> Array:
-    (i, j), m = _square_chip(k, pulse), pulse.order
+def p1(k: Array, pulse: Pulse, by_rows: bool = False) -> Array:
+    (i, j), m = _square_chip(k, pulse)[:: -1 if by_rows else 1], pulse.order
     return _fraction(-(m - (2 * j - 1)) * ((j - 1) * m + i - 1), 2 * m)
 
 
@@ -78,15 +83,16 @@ def p4(k: Array, pulse: Pulse) -> Array:
     return _fraction(chip * (chip - pulse.order), 2 * pulse.order)
 
 
-def t1(k: Array, pulse: Pulse) -> Array:
-    segment, offset = jnp.divmod(pulse.order * k, pulse.length)
-    return _fraction(pulse.states * offset * segment // pulse.length, pulse.states)
+def t1(k: Array, pulse: Pulse, first: int = 0) -> Array:
+    segment, offset = divmod(pulse.order * k, pulse.length)
+    return _fraction(pulse.states * offset * (segment + first) // pulse.length, pulse.states)
 
 
-def t2(k: Array, pulse: Pulse) -> Array:
-    segment, offset = jnp.divmod(pulse.order * k, pulse.length)
+def t2(k: Array, pulse: Pulse, truncated: bool = False) -> Array:
+    segment, offset = divmod(pulse.order * k, pulse.length)
     slope = 2 * segment - pulse.order + 1
-    return _fraction(pulse.states * offset * slope // (2 * pulse.length), pulse.states)
+    state = pulse.states * offset * slope // (2 * pulse.length)
+    return _fraction(state + (slope < 0) if truncated else state, pulse.states)
 
 
 def t3(k: Array, pulse: Pulse) -> Array:
@@ -99,7 +105,7 @@ def t4(k: Array, pulse: Pulse) -> Array:
     return _quantise(_time_bandwidth(pulse) * u * (u - 1) / 2, pulse.states)
 
 
-CODES = {
+CODES: dict[str, Law] = {
     "LFM": lfm,
     "NLFM": nlfm,
     "BPSK": barker,
@@ -113,6 +119,12 @@ CODES = {
     "T3": t3,
     "T4": t4,
 }
+VARIANTS: dict[str, Law] = {  # other readings of the same formulas, each named after its class
+    "Frank from one": partial(frank, first=1),
+    "P1 by rows": partial(p1, by_rows=True),
+    "T1 from one": partial(t1, first=1),
+    "T2 truncated": partial(t2, truncated=True),
+}
 
 
 def _time_bandwidth(pulse: Pulse) -> Array:
@@ -120,7 +132,7 @@ def _time_bandwidth(pulse: Pulse) -> Array:
 
 
 def _square_chip(k: Array, pulse: Pulse) -> tuple[Array, Array]:
-    row, column = jnp.divmod(k * pulse.order**2 // pulse.length, pulse.order)
+    row, column = divmod(k * pulse.order**2 // pulse.length, pulse.order)
     return column + 1, row + 1
 
 

@@ -1,4 +1,4 @@
-"""The `radar` model: a bank of matched filters and a small network, close to the Bayes classifier."""
+"""A bank of matched filters and a small network, close to the Bayes classifier on the radar set."""
 
 from typing import ClassVar, NamedTuple
 
@@ -36,6 +36,7 @@ class MatchedFilters(Transform):
     Attributes:
       carrier: carriers that are always searched, in cycles a sample. Others are found from the spectrum.
       time_bandwidth: the range of time-bandwidth products that have templates.
+      largest_order: polyphase codes have templates from 16 chips to the square of this.
       cells: the length that pulses are scaled to.
       reach: how far to search around the strongest band's centre, in cycles a pulse.
     """
@@ -47,13 +48,21 @@ class MatchedFilters(Transform):
     cells: int = 256
     reach: float = 10.0
     carrier_estimator: CarrierMethod = "centroid"
+    largest_order: int = 6
 
     def __post_init__(self) -> None:
         check_number("cells", self.cells, 32, 1024)
         check_range("carrier", self.carrier, -0.5, 0.5)
         check_range("time_bandwidth", self.time_bandwidth, 1, self.cells / 4)
+        check_number("largest_order", self.largest_order, 4, 16)
         check_number("reach", self.reach, 0, self.cells / 4)
         super().__post_init__()
+
+    @property
+    def variants(self) -> list[np.ndarray]:
+        """Those of each class, in the order of `Matches`."""
+        names = COMPLEX_CLASSES + REAL_CLASSES
+        return [variants(name, self.time_bandwidth, self.largest_order) for name in names]
 
     @nn.compact
     def __call__(self, iq: Array, lengths: Array) -> Matches:
@@ -67,7 +76,7 @@ class MatchedFilters(Transform):
         bank = self.variable("constants", "bank", self._bank).value
         times = np.arange(self.cells, dtype=np.float32) / self.cells
         centred = matched_filter.turned_back(bank["complex"], bank["centres"][:, None] * self.cells * times)
-        counts = [len(variants(name, self.time_bandwidth)) for name in COMPLEX_CLASSES + REAL_CLASSES]
+        counts = [len(each) for each in self.variants]
 
         def best(at_middle: Array, at_band: Array, lengths: Array) -> Array:
             expected = matched_filter.matches(at_middle, bank["complex"], bank["real"], reach)
@@ -84,7 +93,7 @@ class MatchedFilters(Transform):
 
     def _bank(self) -> dict[str, Array]:
         complex_parts, real_parts = (
-            matched_filter.as_parts(templates(names, self.time_bandwidth, self.cells))
+            matched_filter.as_parts(templates(names, self.time_bandwidth, self.largest_order, self.cells))
             for names in (COMPLEX_CLASSES, REAL_CLASSES)
         )
         return {
@@ -126,15 +135,13 @@ class EvidenceNetwork(Encoder):
             expected *= jax.random.bernoulli(self.make_rng("dropout"), 1 - self.unexpected, lengths.shape)
         shares = jnp.maximum(expected, jnp.maximum(anywhere - self.surprise / lengths, 0))
         strongest = shares.max(-1, keepdims=True)
-        # With the SNR unknown, the log-likelihood is -N log(1 - share). Two terms of it stay finite.
-        likelihoods = lengths * shares * (1 + shares / 2)
+        likelihoods = log_likelihood(shares, lengths)
 
         scales = jnp.exp(self.param("log_scales", lambda _: jnp.log(jnp.array([0.3, 0.9]))))
         priors = self.param("log_priors", lambda _: -jnp.log(np.repeat(counts, counts).astype(np.float32)))
         by_class = jnp.split(scales[:, None] * likelihoods[:, None] + priors, np.cumsum(counts[:-1]), -1)
-        doubts = -nn.log_softmax(jnp.stack([nn.logsumexp(scores, -1) for scores in by_class], -1))
-        # From 2 down to -4, so that it saturates where the answer is plain.
-        evidence = (2 - doubts / (2 + doubts / 6)).reshape(len(shares), -1)
+        pooled = jnp.stack([nn.logsumexp(scores, -1) for scores in by_class], -1)
+        evidence = saturated(nn.log_softmax(pooled)).reshape(len(shares), -1)
 
         # The best match in each run of four templates, against the best of all.
         neighbours = jnp.pad(shares, ((0, 0), (0, -shares.shape[1] % 4))).reshape(len(shares), -1, 4)
@@ -144,7 +151,20 @@ class EvidenceNetwork(Encoder):
         hidden = jnp.concatenate([evidence / 4, profile, *context], -1)
         for _ in range(2):
             hidden = nn.gelu(nn.Dense(self.width, precision="highest")(hidden))
-        # A clean pulse that no template explains is of no known class, so it gets no confident answer.
-        explained = strongest / inputs.least_signal[:, None]
-        trust = jnp.clip((explained - _UNEXPLAINED) / (_EXPLAINED - _UNEXPLAINED), 0, 1)
+        trust = trust_in(strongest, inputs.least_signal[:, None])
         return jnp.concatenate([trust * evidence, trust * hidden, profile / 4], -1)
+
+
+def log_likelihood(shares: Array, lengths: Array) -> Array:
+    """With the SNR unknown it is -N log(1 - share). Two terms of that stay finite."""
+    return lengths * shares * (1 + shares / 2)
+
+
+def saturated(nats: Array) -> Array:
+    """From 2 at zero down to -4, so that evidence stops growing where the answer is plain."""
+    return 2 + nats / (2 - nats / 6)
+
+
+def trust_in(explained: Array, least_signal: Array) -> Array:
+    """A clean pulse that no template explains is of no known class, so it gets no confident answer."""
+    return jnp.clip((explained / least_signal - _UNEXPLAINED) / (_EXPLAINED - _UNEXPLAINED), 0, 1)

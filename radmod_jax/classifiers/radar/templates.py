@@ -20,20 +20,23 @@ _STEPS = {"LFM": 1.0, "NLFM": 1.5, "T3": 0.25, "T4": 0.5}
 _OVERSAMPLING = 8
 
 
-def variants(name: str, time_bandwidth: Range) -> np.ndarray:
+def variants(name: str, time_bandwidth: Range, largest_order: int) -> np.ndarray:
     """`[templates, 3]`: the order, time-bandwidth product and sweep direction of each template of a class."""
     low, high = time_bandwidth
     products = np.arange(low, high + _STEPS[name] / 2, _STEPS[name]) if name in _STEPS else [0]
     directions = (1, -1) if name in ("LFM", "NLFM") else (1,)
-    return np.array([(m, bn, s) for m in RadarSet().orders_of(name) for s in directions for bn in products])
+    orders = tuple(range(4, largest_order + 1))
+    codes = RadarSet(orders=orders, p2_orders=orders[::2], chips=tuple(m * m for m in orders))
+    return np.array([(m, bn, s) for m in codes.orders_of(name) for s in directions for bn in products])
 
 
-def templates(names: tuple[str, ...], time_bandwidth: Range, cells: int) -> Array:
+def templates(names: tuple[str, ...], time_bandwidth: Range, largest_order: int, cells: int) -> Array:
     """`complex64[templates, cells]` of unit power: the `variants` of each class in turn."""
     fine = _OVERSAMPLING * cells
     phases = []
     for name in names:
-        order, product, direction = jnp.asarray(variants(name, time_bandwidth).T[..., None], jnp.float32)
+        chosen = variants(name, time_bandwidth, largest_order)
+        order, product, direction = jnp.asarray(chosen.T[..., None], jnp.float32)
         pulse = baseband_pulse(fine, product, order.astype(int), states=2, direction=direction)
         phases.append(CODES[name](jnp.arange(fine), pulse))
     means = phasor(jnp.concatenate(phases)).reshape(-1, cells, _OVERSAMPLING).mean(-1)
