@@ -40,7 +40,10 @@ def listed(path, files, labels):
 
 @pytest.mark.parametrize(
     ("settings", "flags", "intake"),
-    [({"cut_out": True}, ["--cut-out"], "cut-outs"), ({"window": 128}, ["--window", 128], "frames")],
+    [
+        pytest.param({"cut_out": True}, ["--cut-out"], "cut-outs", marks=pytest.mark.slow),
+        ({"window": 128}, ["--window", 128], "frames"),
+    ],
 )
 def test_every_interface_agrees(cli, tmp_path, monkeypatch, settings, flags, intake):
     monkeypatch.setattr("radmod_jax.experiments.run.write_report", lambda *_: None)
