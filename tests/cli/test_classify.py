@@ -79,6 +79,7 @@ def model(tiny_run, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_a_few_labelled_bursts_name_the_rest(cli, capture, tmp_path):
     model = tmp_path / "model"
     assert cli("fit", capture, "--out", model, "--base", "none").code == 0

@@ -19,6 +19,7 @@ SWEEPS = [name for name in NAMES if name.startswith("sweeps/")]
 # Each takes seconds to compile. `tests/models/test_iq.py` traces them, and holds them to one stage.
 LIKE_LSTM2 = [name for name in NAMES if name.startswith("iq/") and name != "iq/lstm2"]
 TRAINED = [name for name in NAMES if name not in (*SWEEPS, *LIKE_LSTM2, "few_labels")]
+BUNDLED = ("general", "radar", "sig1024")  # whose front ends take long to compile
 KEY = np.zeros(2, np.uint32)
 
 
@@ -49,7 +50,9 @@ def shrunk(name):
     return run_of(config_file.overridden(config, overrides))
 
 
-@pytest.mark.parametrize("name", TRAINED)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in BUNDLED)) for name in TRAINED]
+)
 def test_config_trains(name):
     run = shrunk(name)
     first = variables = run.starting_weights()
@@ -88,6 +91,7 @@ def test_a_supervised_baseline_trains_its_whole_network_in_one_stage_on_supcons_
     assert (run.settings.data, run.settings.transform) == (supcon.settings.data, supcon.settings.transform)
 
 
+@pytest.mark.slow
 def test_the_few_label_config_learns_from_the_training_split_alone(tiny_config, tmp_path):
     data = config_file.read(tiny_config)["data"] | {"train_per_class": 4}
     metrics = run_of(config_file.read("few_labels") | {"data": data})(tmp_path)

@@ -137,6 +137,7 @@ def test_a_class_of_one_recording_counts_each_signal():
     assert independent_trials(labels, labels, assign_folds(labels, labels, 5, 0)[1]) == 6
 
 
+@pytest.mark.slow
 def test_a_base_that_helps_is_saved_inside_the_model(fitted, fresh, tmp_path):
     tuned = rm.fit(*examples(5, [5] * 4), base=fitted, intake="frames")
     assert tuned.notes["bases"] == {"base_0": "base"}
