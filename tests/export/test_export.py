@@ -140,6 +140,7 @@ def test_a_wrong_export_is_not_written(tiny_run, tmp_path, monkeypatch):
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["radar", "sig1024"])
 def test_a_bundled_model_exports_to_onnx(name, tmp_path):
     agreement = export.write(rm.load(name), "onnx", tmp_path / "model.onnx")
