@@ -36,5 +36,7 @@ def test_the_examples_run(name, tmp_path, monkeypatch):
 
 def test_every_example_is_a_doctest():
     assert not [
-        name for name, source in SOURCES.items() if re.search(r"Examples?:\n(?! *>>> )(?! *\"\"\")", source)
+        name
+        for name, source in SOURCES.items()
+        if re.search(r"(?m)^ *Examples?:\n(?! *>>> )(?! *\"\"\")", source)
     ]

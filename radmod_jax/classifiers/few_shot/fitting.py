@@ -29,6 +29,7 @@ from radmod_jax.report.metrics import best_temperature, wilson_interval
 
 AUTO_BASES = ("radar", "sig1024")
 FOLD_BUDGET = 2000  # folds times signals; the work grows with the square of the folds
+_GOOD_ENOUGH = 0.99
 
 
 def fit(
@@ -98,12 +99,14 @@ def _learn(
     bases = _open_bases(base, min(map(len, rows)))
 
     seen = survey(rows)
-    views = seen.views | {
-        f"base_{index}": base_view(model, rows) for index, model in enumerate(bases.values())
-    }
-    with threadpool_limits(1, "blas"):  # on these small products, threads spin and can cost 10 times more
-        trained = train_experts(views, seen.spans, labels, folds)
-        stack, shares, held_out = _stack(trained, labels, folds)
+    # The bundled models take longer to compile than all the rest, so they are tried only if they can help.
+    for tried in [{}, bases] if base == "auto" and bases else [bases]:
+        views = {f"base_{index}": base_view(model, rows) for index, model in enumerate(tried.values())}
+        with threadpool_limits(1, "blas"):  # on these small products, threads spin and can cost 10 times more
+            trained = train_experts(seen.views | views, seen.spans, labels, folds)
+            stack, shares, held_out = _stack(trained, labels, folds)
+        if np.mean(held_out.argmax(1) == labels) >= _GOOD_ENOUGH:
+            break
     trials = independent_trials(labels, recordings, ungrouped)
     notes = data | {
         "cross_validation": _estimate(held_out.argmax(1) == labels, labels, classes, trials)

@@ -256,3 +256,15 @@ def test_labels_are_counted_and_drawn_before_any_is_cut_out(tmp_path, monkeypatc
     assert not searched
     examples = prepared(open_labelled(tmp_path), None, None, 5, 0)
     assert (len(searched), examples.size, examples.intake) == (10, 10, "cut-outs")
+
+
+def test_the_bundled_models_are_tried_only_if_the_examples_alone_fall_short(monkeypatch):
+    def refuse(*_):
+        raise LookupError
+
+    monkeypatch.setattr("radmod_jax.classifiers.few_shot.fitting.base_view", refuse)
+    rng, names = np.random.default_rng(4), ["code <a>", "sweep"] * 12
+    signals = [pulse(rng, name, 128, 0.05) for name in names]
+    assert not rm.fit(signals, names).notes["bases"]
+    with pytest.raises(LookupError):
+        rm.fit(signals, sorted(names))
