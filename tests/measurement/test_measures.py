@@ -166,9 +166,9 @@ def test_degenerate_samples_give_no_error(label):
 
 
 def test_units_follow_the_time_of_a_sample():
-    counted = Measures(0.1, 0.2, 0.3, 0.35, 0.01, 16, 1e-4, 13, (5, 10), (20,))
-    *plain, pulses, gaps = counted.scaled(1e-3)
-    assert plain == pytest.approx([100, 200, 300, 0.35, 10, 0.016, 100, 13])
+    counted = Measures(0.1, 0.2, 0.3, 0.35, 0.01, 16, 1e-4, 13, (5, 10), (20,), 0.4, 5)
+    *plain, pulses, gaps, swept, segments = counted.scaled(1e-3)
+    assert [*plain, swept, segments] == pytest.approx([100, 200, 300, 0.35, 10, 0.016, 100, 13, 400, 5])
     assert pulses + gaps == pytest.approx((0.005, 0.01, 0.02))
 
 
