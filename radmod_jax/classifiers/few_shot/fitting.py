@@ -30,6 +30,7 @@ from radmod_jax.report.metrics import best_temperature, wilson_interval
 AUTO_BASES = ("radar", "sig1024")
 FOLD_BUDGET = 2000  # folds times signals; the work grows with the square of the folds
 _GOOD_ENOUGH = 0.99
+_FEWEST_TO_REFUSE = 8  # examples a class; fewer do not show how far its signals vary
 
 
 def fit(
@@ -115,10 +116,9 @@ def _learn(
     }
     kept = {member: share for member, share in zip(trained, shares, strict=True) if share > 0}
     spaces = _spaces(seen, list(kept))
+    can_refuse = UNKNOWN not in classes and np.median(np.bincount(labels)) >= _FEWEST_TO_REFUSE
     with threadpool_limits(1, "blas"):
-        familiarity = (
-            None if UNKNOWN in classes else learn_familiarity(rows, spaces, labels, len(classes), folds)
-        )
+        familiarity = learn_familiarity(rows, spaces, labels, len(classes), folds) if can_refuse else None
     transform, encoder, variables, used = _assemble(
         len(classes), seen, bases, list(kept), stack, "statistics" in spaces
     )
